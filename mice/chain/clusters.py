@@ -10,11 +10,12 @@ from mice.arrays import Floats, Ints
 from mice.chain.draw import Draw
 from mice.chain.extended import ExtendedDraw
 from mice.chain.groups import require_complete
-from mice.chain.workspace import Place, Workspace
+from mice.chain.table import Place
+from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED, Column, Kind
 from mice.data.layout import Layout
 from mice.errors import MiceError
-from mice.imputers.task import Observed
+from mice.imputers.observed import Observed
 from mice.models.random_intercept import Clusters, linear_intercepts, logistic_intercepts
 
 _MOST_SPLITS = 8
@@ -94,6 +95,10 @@ class ClusterMeans:
     clusters: Clusters
     of: Ints
 
+    @property
+    def most(self) -> int:
+        return len(self.of)
+
     def variables(self, workspace: Workspace, *_: object) -> Floats:
         return self.clusters.spread(self.clusters.means(workspace.design.take(self.of, axis=0)))
 
@@ -107,6 +112,10 @@ class ClusterEffects:
 
     clusters: Clusters
     keys: list[int]  # of the samplers' states in the chain's memory
+
+    @property
+    def most(self) -> int:
+        return len(self.keys)
 
     def variables(
         self, workspace: Workspace, design: Floats, observed: Observed, rng: np.random.Generator

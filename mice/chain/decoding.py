@@ -1,36 +1,18 @@
 """From the chains' cells to values in the columns' own dtypes."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from mice.arrays import Cells, Floats
+from mice.arrays import Cells
 from mice.chain.events import Event
 from mice.chain.imputations import Filled
+from mice.chain.lean import MOST_HELD, LeanCells
 from mice.chain.program import Program
 from mice.chain.sampler import ChainState, final_cells
-from mice.chain.workspace import Snapshot
-from mice.data.column import Column
+from mice.chain.snapshot import Snapshot
 from mice.parallel import one_blas_thread
-
-# Beyond this many cells in all tables, holding them a second time costs more than decoding again.
-_MOST_HELD = 5_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class _Decoded(Sequence[Cells]):
-    column: Column
-    encoded: list[Floats]
-
-    def __len__(self) -> int:
-        return len(self.encoded)
-
-    def __getitem__(self, number: Any) -> Cells:
-        if isinstance(number, slice):
-            return _Decoded(self.column, self.encoded[number])
-        return self.column.decode(self.encoded[number])
 
 
 def decode_chains(
@@ -52,9 +34,11 @@ def decode_chains(
                     "bounds on the columns that it reads"
                 )
                 events.append(Event(name, "left", detail))
+        elif table.cells * len(chains) > MOST_HELD:
+            tables = LeanCells(table.columns[name], [own[place.slots] for own in cells])
         else:
-            tables = _Decoded(table.columns[name], [own[place.slots] for own in cells])
-            if table.cells * len(chains) <= _MOST_HELD:
-                tables = tuple(tables)
+            together = table.columns[name].decode(np.concatenate([c[place.slots] for c in cells]))
+            size = len(place.rows)
+            tables = tuple(together[at : at + size] for at in range(0, len(together), size))
         filled[name] = Filled(place.rows, tables)
     return filled, events

@@ -13,7 +13,8 @@ from mice.arrays import Floats, Ints
 from mice.chain.bounds import Bounds
 from mice.chain.proposal import FORBIDDEN, LogWeights
 from mice.chain.relations import Relations
-from mice.chain.workspace import Place, Table, Workspace
+from mice.chain.table import Place, Table
+from mice.chain.workspace import Workspace
 from mice.data.column import Kind
 
 

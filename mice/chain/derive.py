@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from mice.chain.workspace import Snapshot, Workspace
+from mice.chain.snapshot import Snapshot
+from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED
 from mice.data.frames import as_series
 

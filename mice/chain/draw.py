@@ -11,10 +11,13 @@ from mice.arrays import Floats, Ints
 from mice.chain.bounds import Bounds, numbers_in
 from mice.chain.proposal import LogWeights, Proposal
 from mice.chain.shifts import Offset
-from mice.chain.workspace import Place, Snapshot, Workspace
+from mice.chain.snapshot import Snapshot
+from mice.chain.table import Place
+from mice.chain.workspace import Workspace
 from mice.imputers.noise import StreamNoise
+from mice.imputers.observed import Observed
 from mice.imputers.protocol import Conditional, Imputer
-from mice.imputers.task import Observed, Task
+from mice.imputers.task import Task
 
 
 class Factor(Protocol):
@@ -22,6 +25,14 @@ class Factor(Protocol):
 
     def prepare(self, workspace: Workspace, place: Place, rng: np.random.Generator) -> LogWeights:
         """The log-weights of candidates for these cells, given the rest of the table as it is."""
+
+
+def weigh_together(
+    factors: Sequence[Factor], workspace: Workspace, place: Place, rng: np.random.Generator
+) -> LogWeights:
+    """The product of one or more factors."""
+    first, *others = (factor.prepare(workspace, place, rng) for factor in factors)
+    return lambda candidates: sum((part(candidates) for part in others), first(candidates))
 
 
 @dataclass(eq=False)
@@ -39,7 +50,7 @@ class Draw:
     gated: bool = False
     factors: list[Factor] = field(default_factory=list)
     # If the cross-products come from the workspace's: the rows to take off, where they differ
-    # from the gaps, and the entries to keep.
+    # from the gaps, and the entries to keep, which are the predictors' and then the column's own.
     unfitted: Ints | None = None
     shared_entries: Ints | None = None
 
@@ -50,30 +61,33 @@ class Draw:
         rng: np.random.Generator,
         warm_start: Floats | None,
     ) -> Task:
-        nearby = workspace.design.take(self.place.rows, 1)
-        task = self.task(workspace, nearby, warm_start)
-        proposal = self.proposal(workspace, imputer, imputer.fit(task, rng), nearby)
-        noise = StreamNoise(rng, len(self.place.rows))
+        nearby, entries = workspace.at(self.place.rows), self.shared_entries
+        at_gaps = nearby.take(self.predictors if entries is None else entries, 0)
+        task = self.task(workspace, at_gaps, warm_start)
+        rows = at_gaps[: len(self.predictors)].T
+        proposal = self.proposal(workspace, imputer, imputer.fit(task, rng), rows)
+        noise = StreamNoise(rng, len(rows))
         if self.factors:
-            current = workspace.cells[self.place.slots]
-            values = proposal.draw_weighted(noise, self.log_weights(workspace, rng), current)
+            log_weights = weigh_together(self.factors, workspace, self.place, rng)
+            values = proposal.draw_weighted(noise, log_weights, workspace.cells[self.place.slots])
         else:
             values = proposal.draw(noise)
         self.write(workspace, values, nearby)
         return task
 
-    def task(self, workspace: Workspace, nearby: Floats, warm_start: Floats | None) -> Task:
+    def task(self, workspace: Workspace, at_gaps: Floats | None, warm_start: Floats | None) -> Task:
+        """`at_gaps` holds the shared entries at the gaps' rows, if there are gaps."""
         shared = None
         if self.shared_entries is not None:
-            shared = partial(self._cross_products, workspace, nearby)
+            shared = partial(self._cross_products, workspace, at_gaps)
         units = workspace.table.layout.units
         return Task(self.observed, workspace.design, self.predictors, units, shared, warm_start)
 
     def proposal(
-        self, workspace: Workspace, imputer: Imputer, conditional: Conditional, nearby: Floats
+        self, workspace: Workspace, imputer: Imputer, conditional: Conditional, rows: Floats
     ) -> Proposal:
-        """`nearby` is the design at the gaps' rows."""
-        rows, limits = nearby.take(self.predictors, 0).T, self.limits(workspace)
+        """`rows` holds the gaps' predictors."""
+        limits = self.limits(workspace)
         return Proposal(
             conditional, rows, self.observed, self.offset, limits, self.whole, imputer.donates
         )
@@ -85,22 +99,20 @@ class Draw:
         numbers = {name: numbers_in(now.column(name))[rows] for name in self.bounds.columns}
         return self.bounds.per_row(len(rows), numbers)
 
-    def log_weights(self, workspace: Workspace, rng: np.random.Generator) -> LogWeights:
-        first, *others = (factor.prepare(workspace, self.place, rng) for factor in self.factors)
-        return lambda candidates: sum((part(candidates) for part in others), first(candidates))
-
     def write(self, workspace: Workspace, values: Floats, nearby: Floats | None) -> None:
         if self.gated:
             applies = Snapshot(workspace.table, workspace.cells).applies(self.name)
             values = np.where(applies[self.place.rows], values, np.nan)
         workspace.write(self.place, values, nearby)
 
-    def _cross_products(self, workspace: Workspace, nearby: Floats) -> Floats:
-        assert workspace.products is not None and self.shared_entries is not None
-        unfitted = nearby if self.unfitted is None else workspace.design.take(self.unfitted, axis=1)
-        fitted: Floats = workspace.products - unfitted.dot(unfitted.T)
+    def _cross_products(self, workspace: Workspace, unfitted: Floats | None) -> Floats:
         entries = self.shared_entries
-        products = fitted.take(entries, 0).take(entries, 1)
+        assert workspace.products is not None and entries is not None
+        products: Floats = workspace.products.take(entries, 0).take(entries, 1)
+        if self.unfitted is not None:
+            unfitted = workspace.at(self.unfitted).take(entries, 0)
+        if unfitted is not None:
+            products -= unfitted.dot(unfitted.T)
         if self.place.block is not None and self.place.block.table is None:
             return products
         y, padded = self.observed.y, np.zeros(workspace.table.rows)

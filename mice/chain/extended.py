@@ -6,18 +6,23 @@ from typing import Protocol
 import numpy as np
 
 from mice.arrays import Floats, Ints
-from mice.chain.draw import Draw
+from mice.chain.draw import Draw, weigh_together
 from mice.chain.proposal import Proposal
 from mice.chain.walk import can_walk, walk
 from mice.chain.workspace import Workspace
 from mice.imputers.noise import StreamNoise
+from mice.imputers.observed import Observed
 from mice.imputers.protocol import Imputer
-from mice.imputers.task import Observed, Task
+from mice.imputers.task import Task
 from mice.models.random_intercept import Clusters
 
 
 class Extra(Protocol):
     """Predictors that are made anew for each fit."""
+
+    @property
+    def most(self) -> int:
+        """How many there can be."""
 
     def variables(
         self, workspace: Workspace, design: Floats, observed: Observed, rng: np.random.Generator
@@ -50,9 +55,7 @@ class ExtendedDraw(Draw):
         warm_start: Floats | None,
     ) -> Task:
         observed = self._to_fit(workspace)
-        design = workspace.design.take(self.predictors, axis=0)
-        for extra in self.extras:
-            design = np.vstack([design, extra.variables(workspace, design, observed, rng)])
+        design = self._design(workspace, observed, rng)
         units = np.tile([[0.0], [1.0]], len(design))
         units[:, : len(self.predictors)] = workspace.table.layout.units[:, self.predictors]
 
@@ -78,6 +81,17 @@ class ExtendedDraw(Draw):
         self.write(workspace, values if among is None else among.spread(values), None)
         return task
 
+    def _design(self, workspace: Workspace, observed: Observed, rng: np.random.Generator) -> Floats:
+        """The predictors and then the extras. Room is made once, since copying it all is slow."""
+        used = len(self.predictors)
+        room = np.empty((used + sum(extra.most for extra in self.extras), workspace.table.rows))
+        workspace.design.take(self.predictors, 0, room[:used], "clip")
+        for extra in self.extras:
+            added = extra.variables(workspace, room[:used], observed, rng)
+            room[used : used + len(added)] = added
+            used += len(added)
+        return room[:used]
+
     def _draw(
         self,
         workspace: Workspace,
@@ -89,7 +103,7 @@ class ExtendedDraw(Draw):
         noise = StreamNoise(rng, len(current))
         if not self.factors:
             return proposal.draw(noise)
-        per_row = self.log_weights(workspace, rng)
+        per_row = weigh_together(self.factors, workspace, self.place, rng)
         # A shift moves the value that the other factors favour, too.
         is_number = proposal.offset is not None and len(proposal.observed.levels) == 0
         shift = proposal.offset.amounts if proposal.offset and is_number else 0.0

@@ -9,7 +9,9 @@ import pandas as pd
 from mice.arrays import Floats, Mask
 from mice.chain.events import Event
 from mice.chain.proposal import FORBIDDEN, LogWeights
-from mice.chain.workspace import Place, Snapshot, Table, Workspace
+from mice.chain.snapshot import Snapshot
+from mice.chain.table import Place, Table
+from mice.chain.workspace import Workspace
 from mice.display import plural
 from mice.errors import MiceError
 

@@ -8,8 +8,8 @@ import numpy as np
 from mice.arrays import Floats, Ints
 from mice.chain.shifts import Offset
 from mice.imputers.noise import Noise, pick, pick_level
+from mice.imputers.observed import Observed
 from mice.imputers.protocol import Conditional
-from mice.imputers.task import Observed
 from mice.imputers.truncation import draw_between
 
 # A log-weight at or below this rules a value out; lower ones are further from being allowed.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,7 @@ def find_relations(values: Mapping[Hashable, Floats]) -> list[Relations]:
     sample = np.array([column[:: 1 + len(column) // _SEARCH_ROWS] for column in columns])
     present = ~np.isnan(sample)
     sample[~present] = 0
+    bits = np.packbits(present, axis=1)
     filled = (sample - (sample.sum(axis=1) / present.sum(axis=1).clip(1))[:, None]) * present
     filled /= np.sqrt((filled**2).sum(axis=1)).clip(1e-12)[:, None]
     precision = np.linalg.inv(filled @ filled.T + 0.01 * np.eye(len(names)))
@@ -66,7 +68,7 @@ def find_relations(values: Mapping[Hashable, Floats]) -> list[Relations]:
     for target in np.flatnonzero(inflation > 1.15).tolist():
         independent[target] = False
         closest = np.argsort(-np.abs(precision[target]) / np.sqrt(inflation))
-        terms = _exact_terms(sample, present, target, closest[independent[closest]])
+        terms = _exact_terms(sample, bits, target, closest[independent[closest]])
         equation = None if terms is None else _confirm(columns, target, terms)
         if equation is None:
             independent[target] = True
@@ -75,13 +77,14 @@ def find_relations(values: Mapping[Hashable, Floats]) -> list[Relations]:
     return _group(names, equations)
 
 
-def _exact_terms(sample: Floats, present: Mask, target: int, closest: Ints) -> Ints | None:
-    """Of the closest columns, those that fit the target exactly in the sampled rows."""
-    complete = np.logical_and.accumulate(present[closest[:_MOST_MEMBERS]] & present[target])
-    usable = int((complete.sum(axis=1) > np.arange(len(complete)) + 1 + _SPARE_ROWS).sum())
+def _exact_terms(sample: Floats, present: Any, target: int, closest: Ints) -> Ints | None:
+    """Of the closest columns, those that fit the target exactly. `present` holds packed bits."""
+    complete = np.bitwise_and.accumulate(present[closest[:_MOST_MEMBERS]] & present[target])
+    counts = np.bitwise_count(complete).sum(axis=1)
+    usable = int((counts > np.arange(len(complete)) + 1 + _SPARE_ROWS).sum())
     if usable == 0:
         return None
-    rows = np.flatnonzero(complete[usable - 1])[: 3 * usable + 500]
+    rows = np.flatnonzero(np.unpackbits(complete[usable - 1]))[: 3 * usable + 500]
     joint = np.vstack([np.ones(len(rows)), sample[[*closest[:usable], target]].take(rows, axis=1)])
     explained = ridge_factor(joint @ joint.T, 1e-12 * len(rows))[-1] ** 2
     unexplained = explained[::-1].cumsum()[::-1][1:]

@@ -16,6 +16,7 @@ from mice.errors import MiceError
 
 FALLBACK = "fallback"
 _PATIENCE = 3
+_ANY_SEED = np.random.SeedSequence(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class _Chain:
         cells = np.full(program.table.cells, np.nan) if state.cells is None else state.cells.copy()
         self.workspace = Workspace(program.table, cells, program.keeps_products)
         self.workspace.memory.update(state.warm_starts)
-        self.rng = np.random.Generator(np.random.PCG64(0))
+        self.rng = np.random.Generator(np.random.PCG64(_ANY_SEED))
         self.rng.bit_generator.state = state.rng_state
         self.program, self.number, self.events, self.tick = (
             program,

@@ -14,6 +14,7 @@ from mice.chain.compatible.methods import compatible_imputer
 from mice.chain.compatible.model import AnalysisModel, read_analysis
 from mice.chain.dependencies import Dependencies, in_order, read_dependencies
 from mice.chain.events import NOTE, Event
+from mice.chain.lean import MOST_HELD, LeanValues
 from mice.chain.options import Options
 from mice.chain.predictors import choose_predictors, find_twins
 from mice.chain.relations import Relations, find_relations
@@ -40,7 +41,7 @@ class Specification:
     options: Options
     frame: pd.DataFrame  # with any new derived columns
     columns: dict[Hashable, Column]
-    values: dict[Hashable, Floats]  # encoded, with NaN for gaps
+    values: Mapping[Hashable, Floats]  # encoded, with NaN for gaps
     missing: dict[Hashable, int]
     layout: Layout
     models: dict[Hashable, ColumnModel]  # of the columns to draw, in the order of their visits
@@ -113,7 +114,7 @@ def specify(frame: pd.DataFrame, options: Options, *, every_column: bool = False
         options,
         frame,
         columns,
-        values,
+        LeanValues(frame, columns, values) if frame.size > MOST_HELD else values,
         missing,
         layout,
         models,

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mice.arrays import Floats, Ints
-from mice.chain.workspace import Table, Workspace
+from mice.chain.table import Table
+from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED
 
 _MOST_PAIRS = 100
@@ -50,8 +51,8 @@ class Watch:
         if workspace.products is not None:
             products = workspace.products.take(self.entries)
         else:
-            watched = workspace.design.take(self.variables, axis=0)
-            products = (watched @ watched.T).take(self.own_entries)
+            watched = workspace.design.take(self.variables, 0)
+            products = watched.dot(watched.T).take(self.own_entries)
         cells, counts = workspace.cells, self.counts
         if counts is None:
             present = cells == cells

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mice.arrays import Cells, Floats, search
+from mice.arrays import Cells, Floats, look_up
 from mice.data.frames import as_series, cells_of, with_cells
 from mice.data.numbers import from_numbers, holds_any_number, to_numbers
 from mice.errors import MiceError
@@ -86,7 +86,9 @@ class Column:
         return self.standardise(numbers)
 
     def standardise(self, numbers: Floats) -> Floats:
-        return (numbers - self.centre) / self.scale
+        values = numbers - self.centre
+        values /= self.scale
+        return values
 
     def unstandardise(self, values: Floats) -> Floats:
         return values * self.scale + self.centre
@@ -101,9 +103,9 @@ class Column:
         if self.kind is not Kind.NUMERIC:
             return self.distinct.take(values.astype(np.intp))
         if holds_any_number(self.dtype):
-            nearest = search(self.support, values - _SAME).clip(max=len(self.support) - 1)
+            nearest = look_up(self.support[:-1].searchsorted, values - _SAME)
         else:
-            nearest = search((self.support[1:] + self.support[:-1]) / 2, values)
+            nearest = look_up(((self.support[1:] + self.support[:-1]) / 2).searchsorted, values)
         cells = self.distinct.take(nearest)
         new = np.flatnonzero(np.abs(self.support[nearest] - values) > _SAME)
         if len(new) == 0 or not holds_any_number(self.dtype):

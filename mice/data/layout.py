@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -29,7 +31,9 @@ class Block:
         present = np.isfinite(values)
         if present.all():
             return self.expand(values)
-        return self.expand(np.where(present, values, 0.0)) * present
+        values = values.copy()
+        values[np.flatnonzero(~present)] = 0.0
+        return values if self.table is None else self.expand(values) * present
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +49,11 @@ class Layout:
 
     def variables(self, names: Iterable[Hashable]) -> Ints:
         """The intercept, then the variables of these columns."""
-        blocks = [self.blocks[name] for name in names]
-        return np.array([0, *(i for b in blocks for i in range(b.start, b.stop))], dtype=np.intp)
+        return np.fromiter(chain((0,), *map(self._ranges.__getitem__, names)), np.intp)
+
+    @cached_property
+    def _ranges(self) -> dict[Hashable, range]:
+        return {name: range(block.start, block.stop) for name, block in self.blocks.items()}
 
 
 def can_predict(column: Column) -> bool:

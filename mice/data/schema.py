@@ -43,9 +43,12 @@ def _read_numbers(
         )
     rows = np.flatnonzero(~np.isnan(numbers))
     observed = numbers[rows]
-    order = observed.argsort()
-    first = order[np.diff(observed[order], prepend=-np.inf) > 0]
-    values, distinct = observed[first], cells_of(series).take(rows[first])
+    # Plain floats are their own cells, and sorting is three times as fast as finding the order.
+    order = None if series.dtype == np.float64 else observed.argsort()
+    ordered = np.sort(observed) if order is None else observed[order]
+    is_new = np.diff(ordered, prepend=-np.inf) > 0
+    values = ordered[is_new]
+    distinct = values if order is None else cells_of(series).take(rows[order[is_new]])
     possible = [Kind.BINARY] if len(values) == 2 else []
     possible += [Kind.NUMERIC, Kind.NOMINAL, Kind.ORDINAL]
     kind = _settle(possible, len(values), wanted)
@@ -53,7 +56,7 @@ def _read_numbers(
         codes = np.where(np.isnan(numbers), np.nan, values.searchsorted(numbers))
         return Column(name, kind, distinct, np.arange(len(values), dtype=np.float64)), codes
     # Unlike the mean, the median has no rounding error for a change of origin to alter.
-    centre = float(observed[order[len(order) // 2]])
+    centre = float(ordered[len(ordered) // 2])
     # Dividing first keeps the squares of very large or small numbers in range.
     spread = float(values[-1] - values[0])
     scale = spread * float(((observed - centre) / spread).std()) if spread else 1.0

@@ -6,22 +6,23 @@ from itertools import combinations
 
 import numpy as np
 
-from mice.arrays import Floats, Ints
+from mice.arrays import Ints
+from mice.chain.building import Builder
 from mice.chain.draw import Draw
 from mice.chain.events import Event
 from mice.chain.gates import Habits
-from mice.chain.program import Builder
 from mice.chain.relations import Relations
 from mice.chain.sampler import FALLBACK, ChainState
+from mice.chain.snapshot import Snapshot
 from mice.chain.specification import Specification
-from mice.chain.workspace import Snapshot, Workspace
+from mice.chain.workspace import Workspace
 from mice.data.column import Kind
 from mice.errors import MiceError
 from mice.frozen.model import ALL_ROWS, Equation, GroupModel
 from mice.frozen.regression import fit_regression
 from mice.frozen.start import fit_start
-from mice.imputers import Conditional, Imputer, Task
-from mice.imputers.task import Observed
+from mice.imputers import Conditional, Imputer
+from mice.imputers.observed import Observed
 
 _NO_ROWS = np.empty(0, dtype=np.intp)
 # In a relation, every pair of gaps gets a model of its own while their donors stay affordable.
@@ -70,7 +71,7 @@ class Freezer:
         predictors |= {name: rule.sources for name, rule in spec.rules.derived.items()}
         weights = self._builder.weights
         roots = 1.0 if weights is None else np.sqrt(weights[rows])
-        designs = (workspace.design.take(rows, axis=1) * roots for workspace in self._workspaces)
+        designs = (workspace.at(rows) * roots for workspace in self._workspaces)
         products = np.mean([design @ design.T for design in designs], axis=0)
         totals = [name for relation in spec.relations for name in relation.totals]
         return GroupModel(fit_start(spec.layout, predictors, products, totals), equations)
@@ -82,7 +83,7 @@ class Freezer:
         for without in self._exclusions.get(name, [frozenset()]):
             predictors = tuple(p for p in self._spec.models[name].predictors if p not in without)
             draw = self._builder.draw(name, observed, _NO_ROWS, [], predictors, False)
-            tasks = (_task(draw, workspace, None) for workspace in self._workspaces)
+            tasks = (draw.task(workspace, None, None) for workspace in self._workspaces)
             regression = fit_regression(draw.imputers[0], tasks)
             bare = replace(draw, observed=distinct, factors=[], unfitted=None, shared_entries=None)
             yield Equation(bare, self._conditionals(draw), regression, without)
@@ -92,7 +93,7 @@ class Freezer:
         fits, failures, warm_start = [], [], None
         for workspace in self._workspaces:
             for imputer in draw.imputers:
-                task, is_first = _task(draw, workspace, warm_start), imputer is draw.imputers[0]
+                task, is_first = draw.task(workspace, None, warm_start), imputer is draw.imputers[0]
                 try:
                     fits.append((imputer, imputer.fit(task, self._rng)))
                     warm_start = task.warm_start if is_first else None
@@ -113,10 +114,6 @@ class Freezer:
             ) from failures[0]
         self.fallbacks += [Event(draw.name, FALLBACK, f"{d}, so another stood in") for d in details]
         return tuple(fits)
-
-
-def _task(draw: Draw, workspace: Workspace, warm_start: Floats | None) -> Task:
-    return draw.task(workspace, workspace.design[:, :0], warm_start)
 
 
 def _exclusions(

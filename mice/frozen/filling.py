@@ -15,11 +15,12 @@ from mice.chain.bounds import numbers_in
 from mice.chain.deduction import Deduce, Deductions
 from mice.chain.dependencies import in_order
 from mice.chain.derive import Derive
-from mice.chain.draw import Draw, Factor
+from mice.chain.draw import Draw, Factor, weigh_together
 from mice.chain.gates import read_follow_ups
 from mice.chain.proposal import LogWeights
 from mice.chain.relations import Relations
-from mice.chain.workspace import Place, Workspace
+from mice.chain.table import Place
+from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED, Kind
 from mice.errors import MiceError
 from mice.frozen.expectation import level_shares, means, nearest_allowed
@@ -195,8 +196,8 @@ class Filler:
 
 def _expect(workspace: Workspace, part: _Part, keys: Keys) -> None:
     equation, place = part.equation, part.place
-    step, nearby = _locate(workspace, equation.draw, place)
-    proposal = step.proposal(workspace, *equation.chains[0], nearby)
+    step, rows = _locate(workspace, equation.draw, place)
+    proposal = step.proposal(workspace, *equation.chains[0], rows)
     log_weights = _log_weights(workspace, part.factors, place)
     levels = step.observed.levels
     if len(levels) == 0:
@@ -204,10 +205,10 @@ def _expect(workspace: Workspace, part: _Part, keys: Keys) -> None:
         values = workspace.cells[place.slots]
         if not part.makeshift:
             values = means(equation, proposal, keys)
-        step.write(workspace, nearest_allowed(values, proposal, log_weights), nearby)
+        step.write(workspace, nearest_allowed(values, proposal, log_weights), None)
         return
     shares = level_shares(equation, proposal, keys, log_weights)
-    step.write(workspace, levels[shares.argmax(axis=0)] * 1.0, nearby)
+    step.write(workspace, levels[shares.argmax(axis=0)] * 1.0, None)
     if (block := place.block) and block.table is not None:
         # Other columns' expected values rest on the probabilities, not on the likeliest level.
         applies = ~np.isnan(workspace.cells[place.slots])
@@ -220,23 +221,22 @@ def _draw(workspace: Workspace, part: _Part, keys: Keys, chains: Ints) -> None:
     for chain in np.flatnonzero(np.bincount(chains)):
         mine = chains == chain
         place = column_gaps.part(part.place.rows[mine])
-        step, nearby = _locate(workspace, part.equation.draw, place)
-        proposal = step.proposal(workspace, *part.equation.chains[chain], nearby)
+        step, rows = _locate(workspace, part.equation.draw, place)
+        proposal = step.proposal(workspace, *part.equation.chains[chain], rows)
         noise, log_weights = KeyedNoise(keys[mine]), _log_weights(workspace, part.factors, place)
         if log_weights is None:
             values = proposal.draw(noise)
         else:
             values = proposal.draw_weighted(noise, log_weights, workspace.cells[place.slots])
-        step.write(workspace, values, nearby)
+        step.write(workspace, values, None)
 
 
 def _locate(workspace: Workspace, draw: Draw, place: Place) -> tuple[Draw, Floats]:
-    return replace(draw, place=place), workspace.design.take(place.rows, axis=1)
+    return replace(draw, place=place), workspace.at(place.rows).take(draw.predictors, 0).T
 
 
 def _log_weights(workspace: Workspace, factors: list[Factor], place: Place) -> LogWeights | None:
-    parts = [factor.prepare(workspace, place, _UNUSED) for factor in factors]
-    return (lambda candidates: np.sum([p(candidates) for p in parts], axis=0)) if parts else None
+    return weigh_together(factors, workspace, place, _UNUSED) if factors else None
 
 
 def _failure(name: Hashable, equation: Equation, error: Exception) -> MiceError:

@@ -11,7 +11,8 @@ from mice.arrays import Cells, Floats, Ints, Mask
 from mice.chain.bounds import read_bounds
 from mice.chain.events import Event
 from mice.chain.groups import read_groups
-from mice.chain.workspace import Place, Snapshot, Table
+from mice.chain.snapshot import Snapshot
+from mice.chain.table import Table, make_table
 from mice.data.column import CATEGORICAL, MODELLED, Column, Kind
 from mice.data.frames import as_series, cells_of, with_cells
 from mice.data.numbers import to_numbers
@@ -70,7 +71,7 @@ class NewRows:
 
     def _read(self, fractional: bool) -> Table:
         model, rules = self.model, self.model.rules
-        columns, values, gaps, used = dict(model.columns), {}, {}, 0
+        columns, values, gaps = dict(model.columns), {}, {}
         self._constants: list[Hashable] = []
         for name, column in model.columns.items():
             self.missing[name] = np.asarray(pd.isna(cells_of(self.series[name])))
@@ -80,22 +81,17 @@ class NewRows:
             if name in model.constants:
                 self._constants.append(name)
             elif name in model.bounds or name in rules.derived:
-                slots, block = slice(used, used + len(rows)), model.layout.blocks.get(name)
-                gaps[name] = Place(rows, slots, block, bool(rules.sources(name)))
-                used += len(rows)
+                gaps[name] = rows
             else:
                 self._leave(name, len(rows))
                 continue
             columns[name] = self._make_room(column, fractional)
 
-        read = {other for name in columns for other in rules.sources(name)} | {*rules.derived}
-        read.update(name for bounds in model.bounds.values() if bounds for name in bounds.columns)
-        originals = {name: self.series[name].reset_index(drop=True) for name in read}
-        for name in read.intersection(self._constants):
+        series = dict(self.series)
+        for name in self._constants:
             rows = np.flatnonzero(self.missing[name])
-            cells = with_cells(cells_of(originals[name]), rows, self._constant(name))
-            originals[name] = as_series(cells)
-        return Table(len(self.index), columns, values, gaps, model.layout, rules, originals)
+            series[name] = as_series(with_cells(cells_of(series[name]), rows, self._constant(name)))
+        return make_table(columns, values, gaps, model.layout, rules, model.bounds.values(), series)
 
     def _encode(self, column: Column) -> Floats:
         name, series, missing = column.name, self.series[column.name], self.missing[column.name]

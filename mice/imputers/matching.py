@@ -1,11 +1,12 @@
 """Finding donors whose predictions are near a recipient's."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from mice.arrays import Floats, Ints, search
+from mice.arrays import Floats, Ints, counting, look_up
 from mice.imputers.noise import Noise, pick
 from mice.imputers.support import Support
 
@@ -20,6 +21,23 @@ _WIDEST = 6  # bins
 _LEAST_WINDOW = 15  # donors
 # F ratios for lack of fit. Resampling alone gives about 2.
 _STRAIGHT, _BENT = 3.0, 5.0
+_TIED = np.array(1e-9)
+
+
+class _Packing(NamedTuple):
+    """How a prediction and a position share an integer. NumPy takes arrays faster than numbers."""
+
+    bits: Ints
+    mask: Ints
+    tick: Floats
+    ticks_per_sd: Floats
+    margin: Floats
+
+
+@cache
+def _packing(bits: int) -> _Packing:
+    tick = max(1 / _TICKS_PER_SD, FURTHEST * 2.0 ** (bits - 62))
+    return _Packing(*map(np.array, (bits, 2**bits - 1, tick, 1 / tick, 4 * tick)))
 
 
 class DonorPool:
@@ -30,16 +48,16 @@ class DonorPool:
 
     def __init__(self, predictions: Floats, values: Floats, donors: int) -> None:
         size = len(values)
-        bits = size.bit_length()
-        self._tick = max(1 / _TICKS_PER_SD, FURTHEST * 2.0 ** (bits - 62))
+        self._packing = packing = _packing(size.bit_length())
         # One sort of keys that carry the position is stable, and twice as fast as an argsort.
-        keys = (predictions * (1 / self._tick)).astype(np.int64)
-        keys <<= bits
-        keys += np.arange(size)
+        keys = (predictions * packing.ticks_per_sd).astype(np.int64)
+        keys <<= packing.bits
+        keys += counting(size, np.int64)
         keys.sort()
-        self.values = values.take(keys & ((1 << bits) - 1))
-        keys >>= bits
-        self.predictions: Floats = np.multiply(keys, self._tick)
+        self.values = values.take(keys & packing.mask)
+        keys >>= packing.bits
+        self.predictions: Floats = keys.astype(np.float64)
+        self.predictions *= packing.tick
         self.donors = min(donors, size)
         # The window of nearest donors moves on whenever the target passes its midpoint.
         self._midpoints = self.predictions[: -self.donors] + self.predictions[self.donors :]
@@ -47,8 +65,8 @@ class DonorPool:
     def nearest(self, predictions: Floats, noise: Noise) -> Ints:
         """The position of one of the nearest donors, for each recipient."""
         targets = predictions + predictions
-        targets -= 4 * self._tick  # so that rounding error never decides between two windows
-        return search(self._midpoints, targets) + pick(self.donors, noise)
+        targets -= self._packing.margin  # so that rounding error never decides between two windows
+        return look_up(self._midpoints.searchsorted, targets) + pick(self.donors, noise)
 
 
 class CorrectedPool(DonorPool):
@@ -73,8 +91,8 @@ class CorrectedPool(DonorPool):
         position = self.nearest(predictions, noise)
         matched = self.predictions.take(position)
         if self._has_ties:
-            first = search(self.predictions, matched)
-            beyond = search(self.predictions, matched + self._tick / 2)
+            first = look_up(self.predictions.searchsorted, matched)
+            beyond = look_up(self.predictions.searchsorted, matched + self._packing.tick / 2)
             position = first + pick(beyond - first, noise)
         donated = self.values.take(position)
         moved = predictions - matched
@@ -95,19 +113,21 @@ def _local_slopes(x: Floats, values: Floats) -> Floats:
     starts, shares = _bins(size)
     moments = np.empty((4, size))
     moments[0] = x
-    residuals = np.subtract(values, x, out=moments[1])
-    np.multiply(x, x, out=moments[2])
-    np.multiply(x, residuals, out=moments[3])
-    sums = np.add.reduceat(moments, starts, axis=1)
+    residuals = np.subtract(values, x, moments[1])
+    np.multiply(x, x, moments[2])
+    np.multiply(x, residuals, moments[3])
+    sums = np.add.reduceat(moments, starts, 1)
 
-    between = float((sums[1] * sums[1]).dot(shares))
+    totals = sums[1]
+    between = float((totals * totals).dot(shares))
     within = max(float(residuals.dot(residuals)) - between, 1e-12)
     lack_of_fit = between / within * (size - _BINS) / (_BINS - 2)
     narrowing = min(max((lack_of_fit - _STRAIGHT) / (_BENT - _STRAIGHT), 0.0), 1.0)
     means = sums.dot(_windows(size, _WIDEST - round(narrowing * (_WIDEST - 1))))
     centre = means[0]
     # The small constant makes the slope 1 where the predictions tie.
-    slopes: Floats = 1 + (means[3] - centre * means[1]) / (means[2] - centre * centre + 1e-9)
+    variance = means[2] - centre * centre + _TIED
+    slopes: Floats = (means[3] - centre * means[1] + variance) / variance
     return slopes
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mice.arrays import Floats
+from mice.arrays import Floats, Reals
 from mice.data.column import CATEGORICAL, Column, Kind
 from mice.imputers.priors import FLAT, slope_penalty
 from mice.imputers.protocol import Imputer, LevelConditional
@@ -13,6 +13,7 @@ from mice.models.newton import maximise
 from mice.models.softmax import SoftmaxModel, softmax_shares
 
 MOST_LEVELS = 100
+_TINY = 1e-25
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Multinomial(Imputer):
         return super().objection(column) or too_many_levels(column)
 
     def fit(self, task: Task, rng: np.random.Generator) -> "SoftmaxConditional":
-        counts, p = task.observed.counts, task.X.shape[1]
+        X, counts = task.single_precision_X(), task.observed.counts
+        p = X.shape[1]
         coef = np.zeros((task.levels, p))
         if task.levels == 1:
             return SoftmaxConditional(coef)
@@ -39,7 +41,7 @@ class Multinomial(Imputer):
         if start is None or start.size != penalty.size:
             coef[:, 0] = np.log(counts / counts[reference])
             start = coef[others].ravel()
-        model = SoftmaxModel(task.X, task.observed.codes, others, reference, task.weights)
+        model = SoftmaxModel(X, task.observed.codes, others, reference, task.weights)
         mode = maximise(model, start, penalty.ravel())
         task.warm_start = mode.params
 
@@ -50,7 +52,7 @@ class Multinomial(Imputer):
         change[reference] = -change.sum()
         # Taking off half the variance keeps a rare level's mean count at the one observed.
         totals = counts * np.exp((change - 0.5) / counts.clip(1))
-        coef[:, 0] += _intercept_correction(task, coef, totals)
+        coef[:, 0] += _intercept_correction(task, X, coef, totals)
         return SoftmaxConditional(coef)
 
 
@@ -69,18 +71,19 @@ def too_many_levels(column: Column) -> str | None:
     return f"it has {len(column.support)} levels, and the method takes at most {MOST_LEVELS}"
 
 
-def _intercept_correction(task: Task, coef: Floats, totals: Floats) -> Floats:
+def _intercept_correction(task: Task, X: Reals, coef: Floats, totals: Floats) -> Floats:
     """Move the intercepts until the levels' expected totals are those that the draw implies.
 
     Noise in many slopes would otherwise raise the share of every rare level, which the exact
     posterior does not do.
     """
-    shares = softmax_shares(coef @ task.X.T)
-    weights = 1.0 if task.weights is None else task.weights
+    shares = softmax_shares(coef.astype(X.dtype).dot(X.T))
+    weights = 1.0 if task.weights is None else task.weights.astype(X.dtype)
     totals = totals * (task.observed.size / totals.sum())
     odds = np.ones(task.levels)
     for _ in range(3):
-        odds = totals / (shares @ (weights / (odds @ shares)) + 1e-100)
+        expected = shares.dot(weights / (odds.astype(X.dtype).dot(shares) + _TINY))
+        odds = totals / (expected + _TINY)
     return np.log(odds)
 
 

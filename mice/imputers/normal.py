@@ -31,7 +31,8 @@ class NormalConditional(Conditional):
     sigma: float
 
     def mean(self, rows: Floats) -> Floats:
-        return rows @ self.coef
+        means: Floats = rows.dot(self.coef)
+        return means
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
         return self.mean(rows) + self.sigma * noise.normal()

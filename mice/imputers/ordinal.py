@@ -27,7 +27,7 @@ class Ordinal(Imputer):
         return super().objection(column) or too_many_levels(column)
 
     def fit(self, task: Task, rng: np.random.Generator) -> "CumulativeConditional":
-        X, counts = task.X[:, 1:], task.observed.counts
+        X, counts = task.single_precision_X()[:, 1:], task.observed.counts
         p = X.shape[1]
         if task.levels == 1:
             return CumulativeConditional(np.zeros(p), np.empty(0))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class PMM(Imputer):
         # One Newton step from the fit towards that of a bootstrap sample.
         rows, size, residuals = task.resample(rng), task.observed.size, task.y - fitted
         inflation = math.sqrt(size / max(size - fit.parameters, 1.0))
-        pulls = np.bincount(rows, minlength=len(fitted)) * residuals
+        pulls: Any = np.bincount(rows, residuals.take(rows), len(fitted))
         if fit.shrunk:
             pulls -= residuals if task.weights is None else task.weights * residuals
         coef = fit.coef + inflation * solve(fit.factor, task.project(pulls))
@@ -92,7 +92,7 @@ class Match(Conditional):
     pool: CorrectedPool
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.pool.draw(rows @ self.coef, noise)
+        return self.pool.draw(rows.dot(self.coef), noise)
 
 
 @dataclass(slots=True)
@@ -101,4 +101,4 @@ class ClassicMatch(Conditional):
     pool: DonorPool
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.pool.values.take(self.pool.nearest(rows @ self.coef, noise))
+        return self.pool.values.take(self.pool.nearest(rows.dot(self.coef), noise))

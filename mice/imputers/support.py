@@ -1,19 +1,11 @@
 """The values that a column was seen to take, and rounding to them."""
 
-from functools import cache
-
 import numpy as np
 
-from mice.arrays import Floats, Ints, Mask
+from mice.arrays import Floats, Ints, Mask, counting, look_up
 
 _LEAST_SPIKE = 5
 _SPIKE_RATIO = 3
-
-
-@cache
-def _counting(bits: int) -> Floats:
-    """0, 1, 2, ..., which the grids of a long table's columns share."""
-    return np.arange(2**bits, dtype=np.float64)
 
 
 class Grid:
@@ -21,17 +13,16 @@ class Grid:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
-        self._positions = _counting(len(values).bit_length())[: len(values)]
+        self._positions = counting(len(values), np.float64)
 
     def round(self, targets: Floats, uniform: Floats) -> Floats:
         """The value just below or just above each target; the nearest end for those beyond it."""
-        if len(targets) < 200:
-            position = np.interp(targets, self.values, self._positions)
-        else:  # sorted searches stay in the cache
-            order, position = targets.argsort(), np.empty(len(targets))
-            position[order] = np.interp(targets.take(order), self.values, self._positions)
+        position = look_up(self._position, targets)
         position += uniform
         return self.values.take(position.astype(np.intp), mode="clip")
+
+    def _position(self, targets: Floats) -> Floats:
+        return np.interp(targets, self.values, self._positions)
 
 
 class Support(Grid):

@@ -1,54 +1,14 @@
 """What an imputer is given to fit. Everything costly is computed only when asked for."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
-from mice.arrays import Floats, Ints
-from mice.data.column import CATEGORICAL, Column
-from mice.imputers.support import Support
+from mice.arrays import Floats, Ints, Reals
+from mice.imputers.observed import Observed
+from mice.models.products import weighted_products
 
-
-def effective_weights(weights: Floats) -> Floats:
-    """Scaled to sum to Kish's effective sample size, so that posteriors are not too narrow."""
-    return weights * float(weights.sum() / (weights @ weights))
-
-
-class Observed:
-    """The known cells of one column. They stay the same from sweep to sweep."""
-
-    def __init__(self, column: Column, rows: Ints, values: Floats, weights: Floats | None) -> None:
-        self.column, self.rows, self.y = column, rows, values
-        self.weights = None
-        self.size = float(len(rows))
-        if weights is not None:
-            self.weights = effective_weights(weights)
-            self.size = float(self.weights.sum())
-        # The column's codes of the levels seen in these rows; y counts those from 0.
-        self.levels = np.empty(0, dtype=np.intp)
-        if column.kind in CATEGORICAL:
-            codes = values.astype(np.intp)
-            seen = np.bincount(codes) > 0
-            self.levels = np.flatnonzero(seen)
-            self.y = (seen.cumsum() - 1.0).take(codes)
-        self.y.flags.writeable = False
-
-    @cached_property
-    def codes(self) -> Ints:
-        return self.y.astype(np.intp)
-
-    @cached_property
-    def counts(self) -> Floats:
-        return np.bincount(self.codes, self.weights).astype(np.float64)
-
-    @cached_property
-    def support(self) -> Support:
-        return Support(self.y, self.column.support)
-
-    @cached_property
-    def cumulative_weights(self) -> Floats | None:
-        return None if self.weights is None else self.weights.cumsum()
+_MANY_ROWS = 2000
 
 
 class Task:
@@ -87,13 +47,20 @@ class Task:
         self.notes: list[str] = []
         self._design, self._predictors, self._units = design, predictors, units
         self._shared_products = shared_products
-        self._X: Floats | None = None
+        self._rows = observed.rows
+        # [X, y] and X, transposed, once something has asked for them.
+        self._joint: Floats | None = None
+        self._columns: Floats | None = None
 
     @property
     def X(self) -> Floats:
-        if self._X is None:
-            self._X = gather(self._design, self._predictors, self.observed.rows).T
-        return self._X
+        return self._with_outcome()[:-1].T
+
+    def single_precision_X(self) -> Reals:
+        """A copy of X for iterative fits, which it makes about twice as fast."""
+        columns = np.empty((len(self._predictors), len(self._rows)), np.float32)
+        self._gather(columns)
+        return columns.T
 
     @property
     def predictor_units(self) -> Floats:
@@ -104,28 +71,32 @@ class Task:
         """The (weighted) cross-products of [X, y]."""
         if self._shared_products is not None:
             return self._shared_products()
-        joint = np.vstack([self.X.T, self.y])
+        joint = self._with_outcome()
         if self.weights is not None:
-            joint *= np.sqrt(self.weights)
-        products: Floats = joint @ joint.T
+            return weighted_products(joint, self.weights)
+        products: Floats = joint.dot(joint.T)
         return products
 
     def predict(self, coef: Floats) -> Floats:
         """X @ coef, without building X where that is faster."""
-        if self._X is not None:
-            return np.asarray(self._X @ coef)
-        padded = np.zeros(len(self._design))
-        padded[self._predictors] = coef
-        predictions: Floats = padded.dot(self._design).take(self.observed.rows)
+        predictions: Floats
+        if self._columns is not None:
+            predictions = coef.dot(self._columns)
+        else:
+            padded = np.zeros(len(self._design))
+            padded[self._predictors] = coef
+            predictions = padded.dot(self._design).take(self._rows)
         return predictions
 
     def project(self, values: Floats) -> Floats:
         """X' @ values, without building X where that is faster."""
-        if self._X is not None:
-            return values @ self._X
-        padded = np.zeros(self._design.shape[1])
-        padded[self.observed.rows] = values
-        sums: Floats = self._design.dot(padded).take(self._predictors)
+        sums: Floats
+        if self._columns is not None:
+            sums = self._columns.dot(values)
+        else:
+            padded = np.zeros(self._design.shape[1])
+            padded[self._rows] = values
+            sums = self._design.dot(padded).take(self._predictors)
         return sums
 
     def resample(self, rng: np.random.Generator) -> Ints:
@@ -141,14 +112,21 @@ class Task:
         """Record something unusual in the run's events."""
         self.notes.append(message)
 
+    def _gather(self, into: Reals) -> None:
+        """Copy the predictors at the known rows, one variable per row of `into`."""
+        design, variables, rows = self._design, self._predictors, self._rows
+        if len(rows) > _MANY_ROWS:  # one at a time, so that no copy in between leaves the cache
+            for variable, row in zip(variables, into, strict=True):
+                row[:] = design[variable].take(rows)
+        elif len(variables) * design.shape[1] < len(design) * len(rows):
+            into[:] = design.take(variables, 0).take(rows, 1)
+        else:
+            into[:] = design.take(rows, 1).take(variables, 0)
 
-def gather(design: Floats, variables: Ints, rows: Ints) -> Floats:
-    """A copy of some variables at some rows; `design` holds one variable per row of its own."""
-    if len(rows) > 2000:  # one pass, with no copy in between
-        gathered = np.empty((len(variables), len(rows)))
-        for variable, into in zip(variables, gathered, strict=True):
-            design[variable].take(rows, out=into, mode="clip")
-        return gathered
-    if len(variables) * design.shape[1] < len(design) * len(rows):
-        return design.take(variables, axis=0).take(rows, axis=1)
-    return design.take(rows, axis=1).take(variables, axis=0)
+    def _with_outcome(self) -> Floats:
+        if self._joint is None:
+            self._joint = np.empty((len(self._predictors) + 1, len(self._rows)))
+            self._columns = self._joint[:-1]
+            self._gather(self._columns)
+            self._joint[-1] = self.y
+        return self._joint

@@ -6,10 +6,10 @@ from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 from mice.arrays import Floats
 
 
-def factorise(matrix: Floats) -> Floats:
+def factorise(matrix: Floats, *, overwrite: bool = False) -> Floats:
     """The lower triangle L with L L' = matrix."""
     factor: Floats
-    factor, failed = dpotrf(matrix.T, 1)
+    factor, failed = dpotrf(matrix.T, 1, 1, overwrite)
     if failed:
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     return factor

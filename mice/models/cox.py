@@ -3,7 +3,7 @@
 import numpy as np
 
 from mice.arrays import Floats, Ints, Mask
-from mice.models.newton import weighted_products
+from mice.models.products import weighted_products
 
 
 class RiskSets:

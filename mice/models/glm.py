@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from mice.arrays import Floats
-from mice.models.newton import weighted_products
+from mice.models.products import weighted_products
 
 _LARGEST_LOG = 300.0
 

@@ -37,14 +37,15 @@ class LinearFit(NamedTuple):
 
 def fit_linear(products: Floats, *, shrink: bool = False) -> LinearFit:
     """Regress y on X, given the cross-products of [X, y]. X's first column is the intercept."""
-    n, p = float(products[0, 0]), len(products) - 1
+    n, p = products.item(0), len(products) - 1
     if shrink or p - 1 > n / 4:
         penalty, parameters = _choose_penalty(products)
         coef, factor, rss = _solve_ridge(products, penalty)
         df, shrunk = n - 1, True
     else:
         coef, factor, rss = _solve_ridge(products, _RIDGE * n)
-        parameters = int(np.count_nonzero(factor.diagonal() > math.sqrt(_ALIASED * n)))
+        least = math.sqrt(_ALIASED * n)
+        parameters = len([pivot for pivot in factor.diagonal().tolist() if pivot > least])
         df, shrunk = n - parameters, False
     if df < _LEAST_DF:  # lend the missing degrees of freedom at the column's own variance
         rss, df = rss + _LEAST_DF - df, _LEAST_DF
@@ -53,17 +54,17 @@ def fit_linear(products: Floats, *, shrink: bool = False) -> LinearFit:
 
 def ridge_factor(products: Floats, penalty: float) -> Floats:
     """The Cholesky factor after a penalty on every column but the intercept."""
-    penalised = products.copy()
-    size = len(products)
-    penalised.reshape(-1)[size + 1 :: size + 1] += penalty
-    return factorise(penalised)
+    penalised, step = products.copy(), len(products) + 1
+    diagonal = penalised.ravel()[step::step]
+    diagonal += penalty
+    return factorise(penalised, overwrite=True)
 
 
 def _solve_ridge(products: Floats, penalty: float) -> tuple[Floats, Floats, float]:
     # The factor of [X, y] holds the whole fit: its last row is L^-1 X'y and the root of the RSS.
     joint = ridge_factor(products, penalty)
-    factor = joint[:-1, :-1].copy(order="F")
-    rss = max(float(joint[-1, -1]) ** 2 - penalty, 0.0)
+    factor = joint[:-1, :-1].copy("F")
+    rss = max(joint.item(-1) ** 2 - penalty, 0.0)
     return colour(factor, joint[-1, :-1]), factor, rss
 
 

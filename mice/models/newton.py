@@ -10,7 +10,6 @@ from mice.models.cholesky import colour, factorise, solve
 _MOST_STEPS = 60
 # Below this many operations the information matrix is too cheap to be worth reusing.
 _CHEAP = 3e5
-_CACHED_ROWS = 2048
 
 
 class Likelihood(Protocol):
@@ -77,15 +76,3 @@ def maximise(model: Likelihood, start: Floats, penalty: Floats, *, exact: bool =
         factor = curvature()
         step = solve(factor, gradient)
     return Mode(params, factor, False)
-
-
-def weighted_products(columns: Floats, weights: Floats) -> Floats:
-    """X' diag(weights) X, where `columns` is X'. One operand lets BLAS use the symmetry."""
-    roots = np.sqrt(weights)
-    scaled = columns[:, :_CACHED_ROWS] * roots[:_CACHED_ROWS]
-    products: Floats = scaled.dot(scaled.T)
-    for start in range(_CACHED_ROWS, len(roots), _CACHED_ROWS):
-        part = slice(start, start + _CACHED_ROWS)
-        scaled = columns[:, part] * roots[part]
-        products += scaled.dot(scaled.T)
-    return products

@@ -42,7 +42,7 @@ def linear_intercepts(
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Each cluster's intercept, and the state to go on from. `fitted` is 1 where y counts, or 0."""
-    joint = np.vstack([design, y]) * fitted
+    joint = _scaled(design, y, fitted, np.empty((len(design) + 1, len(y))))
     products, sums = joint @ joint.T, clusters.sums(joint)
     tau, variance = (0.5, 0.5) if state is None else state
     for _ in range(_FIRST_ROUNDS if state is None else _ROUNDS):
@@ -72,13 +72,22 @@ def logistic_intercepts(
         coef = np.append(math.log(share / (1 - share)), np.zeros(p - 1))
     else:
         tau, coef, effects = state[0], state[1 : p + 1], state[p + 1 :]
+    joint = np.empty((p + 1, len(y)))
     for _ in range(_FIRST_ROUNDS if state is None else _ROUNDS - 1):
         weights = _polya_gamma(coef @ design + clusters.spread(effects), rng)
         root = np.sqrt(weights) * fitted
-        joint = np.vstack([design, (y - 0.5) / weights]) * root
-        products, sums = joint @ joint.T, clusters.sums(joint * root)
+        _scaled(design, (y - 0.5) / weights, root, joint)
+        products = joint @ joint.T
+        joint *= root
+        sums = clusters.sums(joint)
         coef, tau, effects = _round(products, sums, tau, _LOGISTIC_SCALE, rng)
     return effects, np.concatenate(([tau], coef, effects))
+
+
+def _scaled(design: Floats, y: Floats, scales: Floats, into: Floats) -> Floats:
+    np.multiply(design, scales, into[:-1])
+    np.multiply(y, scales, into[-1])
+    return into
 
 
 def _round(

@@ -8,7 +8,8 @@ import pandas as pd
 from mice.arrays import Floats
 from mice.data.column import Kind
 from mice.data.schema import read_column
-from mice.imputers.task import Observed, Task
+from mice.imputers.observed import Observed
+from mice.imputers.task import Task
 
 _ROWS = 400
 # With this much missing, a method that leaves out its own uncertainty covers under 80%.

@@ -5,7 +5,8 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.tools.numdiff import approx_fprime
 
 from mice.models.glm import BinomialGlm, NegativeBinomialGlm, PoissonGlm
-from mice.models.newton import maximise, weighted_products
+from mice.models.newton import maximise
+from mice.models.products import weighted_products
 from mice.models.proportional_odds import ProportionalOddsModel
 from mice.models.softmax import SoftmaxModel
 

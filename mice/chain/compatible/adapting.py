@@ -93,6 +93,10 @@ class FormulaTerms:
     name: Hashable
     donated: frozenset[Hashable]
 
+    @property
+    def most(self) -> int:
+        return len(self.model.formula.names) + 2  # with an offset and a hazard
+
     def variables(self, workspace: Workspace, design: Floats, *_: object) -> Floats:
         formula, changed = self.model.formula, self.model.changed_by({self.name})
         arrays, _absent = self.model.current(workspace, self.donated)

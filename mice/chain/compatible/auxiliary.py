@@ -6,7 +6,8 @@ import numpy as np
 
 from mice.arrays import Floats, Ints
 from mice.chain.proposal import LogWeights
-from mice.chain.workspace import Place, Workspace
+from mice.chain.table import Place
+from mice.chain.workspace import Workspace
 from mice.models.cholesky import colour, whiten
 from mice.models.linear import ridge_factor
 from mice.models.random_intercept import Clusters

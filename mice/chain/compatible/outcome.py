@@ -10,9 +10,10 @@ from mice.chain.clusters import ClusterEffects, ClusterMeans
 from mice.chain.compatible.model import AnalysisModel, Arrays
 from mice.chain.deduction import Deduce
 from mice.chain.proposal import FORBIDDEN, LogWeights
-from mice.chain.workspace import Place, Workspace
+from mice.chain.table import Place
+from mice.chain.workspace import Workspace
 from mice.formulas.compiled import Term
-from mice.imputers.task import effective_weights
+from mice.imputers.observed import effective_weights
 from mice.models.cox import Cox, RiskSets
 from mice.models.glm import BinomialGlm, PoissonGlm
 from mice.models.linear import fit_linear
