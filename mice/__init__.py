@@ -6,21 +6,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mice import imputers
-from mice.analysis.fits import Fits
-from mice.analysis.one_call import analyze
-from mice.analysis.pool_call import pool
-from mice.chain.imputations import Imputations
-from mice.chain.imputing import impute
-from mice.chain.long import from_long
-from mice.chain.options import Shift
 from mice.errors import MiceError, MiceWarning
-from mice.pooling.estimates import Estimates
-from mice.pooling.pooled import Pooled
 from mice.version import __version__
 
 if TYPE_CHECKING:
-    from mice import likelihood, simulate, testing
+    from mice import imputers, likelihood, simulate, testing
+    from mice.analysis.fits import Fits
+    from mice.analysis.one_call import analyze
+    from mice.analysis.pool_call import pool
+    from mice.chain.imputations import Imputations
+    from mice.chain.imputing import impute
+    from mice.chain.long import from_long
+    from mice.chain.options import Shift
     from mice.comparison.table import compare
     from mice.io.archive import load
     from mice.io.reading import read
@@ -29,14 +26,25 @@ if TYPE_CHECKING:
     from mice.missingness.little import mcar_test
     from mice.missingness.response import patterns
     from mice.mnar.grid import sensitivity
+    from mice.pooling.estimates import Estimates
+    from mice.pooling.pooled import Pooled
     from mice.reporting.page import report
     from mice.sem.fitting import fiml
     from mice.sklearn.ensemble import MultipleImputationClassifier, MultipleImputationRegressor
     from mice.sklearn.transformer import MICEImputer
 
-# These load on first use, which keeps `import mice` quick.
-_SUBMODULES = ("likelihood", "simulate", "testing")
+# Everything loads on first use, so a program pays only for the parts that it calls.
+_SUBMODULES = ("imputers", "likelihood", "simulate", "testing")
 _HOMES = {
+    "impute": "chain.imputing",
+    "Imputations": "chain.imputations",
+    "Shift": "chain.options",
+    "from_long": "chain.long",
+    "analyze": "analysis.one_call",
+    "Fits": "analysis.fits",
+    "pool": "analysis.pool_call",
+    "Estimates": "pooling.estimates",
+    "Pooled": "pooling.pooled",
     "ampute": "missingness.amputation",
     "compare": "comparison.table",
     "describe": "missingness.description",
@@ -89,7 +97,8 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"mice.{name}")
     if name in _HOMES:
-        return getattr(importlib.import_module(f"mice.{_HOMES[name]}"), name)
+        globals()[name] = getattr(importlib.import_module(f"mice.{_HOMES[name]}"), name)
+        return globals()[name]
     raise AttributeError(f"module 'mice' has no attribute {name!r}")
 
 

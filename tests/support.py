@@ -48,3 +48,9 @@ def imputed(imp, name):
     """One column's imputed cells, from every table."""
     gaps = imp.data[name].isna().to_numpy()
     return pd.concat([table[name][gaps] for table in imp])
+
+
+def assert_same(first, second):
+    assert (len(first), first.iterations) == (len(second), second.iterations)
+    for one, other in zip(first, second, strict=True):
+        pd.testing.assert_frame_equal(one, other, check_exact=True)

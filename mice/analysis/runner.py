@@ -24,7 +24,8 @@ from mice.display import plural
 from mice.errors import MiceError, listing, require_choice, warn
 from mice.formulas.outcomes import FAMILIES
 from mice.formulas.parsing import parse_formula
-from mice.parallel import check_n_jobs, dask_client, one_blas_thread, received, shared
+from mice.parallel.backends import check_n_jobs, on_cluster, received, shared
+from mice.parallel.threads import single_threaded
 from mice.pooling.estimates import Estimates
 
 # Threads pay once a fit takes this many seconds: by then NumPy does nearly all of the work.
@@ -92,18 +93,18 @@ def analyze_imputations(
 
 def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
     formula, start = designs.formula, time.thread_time()
-    with one_blas_thread():
+    with single_threaded():
         fits, others = [_fit_table(designs, 0, None)], range(1, len(designs))
-        on_cluster = n_jobs != 1 and dask_client() is not None
+        elsewhere = on_cluster(n_jobs)
         if n_jobs == "auto":
-            n_jobs = -1 if on_cluster or time.thread_time() - start > _WORTH_THREADS else 1
+            n_jobs = -1 if elsewhere or time.thread_time() - start > _WORTH_THREADS else 1
         near = fits[0].estimates.values
-        if n_jobs in (1, None) and not on_cluster:
+        if n_jobs in (1, None) and not elsewhere:
             fits += (_fit_table(designs, number, near) for number in others)
         else:
             from joblib import Parallel, delayed
 
-            sent, need = shared(designs), None if on_cluster else "sharedmem"
+            sent, need = shared(designs), None if elsewhere else "sharedmem"
             fits += Parallel(n_jobs, require=need)(
                 delayed(_fit_table)(sent, k, near) for k in others
             )
@@ -118,15 +119,15 @@ def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
 def _fit_table(designs: Designs, number: int, near: Floats | None) -> Regression:
     designs = received(designs)
     formula, design = designs.formula, designs[number]
-    with one_blas_thread(), _naming(number):
+    with single_threaded(), _naming(number):
         return fit_design(design, formula.names, formula.family, designs.sampling.sandwich, near)
 
 
 def _fit_function(
     imp: Imputations, function: Callable[..., Any], selections: list[Ints], n_jobs: Any
 ) -> tuple[tuple[Any, ...], tuple[Estimates, ...]]:
-    numbers, on_cluster = range(len(imp)), n_jobs != 1 and dask_client() is not None
-    if n_jobs in ("auto", 1, None) and not on_cluster:
+    numbers = range(len(imp))
+    if n_jobs in ("auto", 1, None) and not on_cluster(n_jobs):
         results = [_call(function, imp, selections, number) for number in numbers]
     else:
         from joblib import Parallel, delayed

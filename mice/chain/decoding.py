@@ -12,7 +12,7 @@ from mice.chain.lean import MOST_HELD, LeanCells
 from mice.chain.program import Program
 from mice.chain.sampler import ChainState, final_cells
 from mice.chain.snapshot import Snapshot
-from mice.parallel import one_blas_thread
+from mice.parallel.threads import single_threaded
 
 
 def decode_chains(
@@ -20,7 +20,7 @@ def decode_chains(
 ) -> tuple[dict[Hashable, Filled], list[Event]]:
     """Each column's filled cells, and the derived columns that have no value in some of them."""
     table, rules = program.table, program.table.rules
-    with one_blas_thread():
+    with single_threaded():
         cells = [final_cells(program, chain) for chain in chains]
     filled, events = {}, []
     for name, place in table.gaps.items():

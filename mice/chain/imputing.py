@@ -19,7 +19,8 @@ from mice.chain.specification import specify
 from mice.chain.traces import Traces
 from mice.data.frames import as_frame
 from mice.errors import MiceError, require_count
-from mice.parallel import check_n_jobs, one_blas_thread
+from mice.parallel.backends import check_n_jobs
+from mice.parallel.threads import single_threaded
 
 
 def impute(
@@ -130,12 +131,13 @@ def run(
 ) -> Imputations:
     """Bring `chains`, and new ones up to m, to `sweeps` sweeps (None: until they settle)."""
     check_n_jobs(n_jobs)
-    with one_blas_thread():
+    with single_threaded():
         spec = specify(frame, options)
-        require_memory(len(frame), spec.layout.width, sum(spec.missing[n] for n in spec.models), m)
+        cells = sum(spec.missing[name] for name in spec.models)
+        affordable = require_memory(len(frame), spec.layout.width, cells, m)
         program = compile_program(spec)
     chains = [*chains, *(new_chain(seed, number) for number in range(len(chains), m))]
-    chains, unsettled = run_chains(program, chains, sweeps, n_jobs, progress)
+    chains, unsettled = run_chains(program, chains, sweeps, n_jobs, affordable, progress)
     filled, undefined = decode_chains(program, chains)
     events = review(spec) + program.events + undefined + unsettled
     events += [event for chain in chains for event in chain.events]

@@ -2,7 +2,6 @@
 
 import psutil
 
-from mice.chain.program import Program
 from mice.errors import MiceError
 
 _GIB = 2**30
@@ -11,8 +10,8 @@ _BYTES_PER_CHAIN = 2000
 
 def require_memory(rows: int, variables: int, cells: int, chains: int) -> int:
     """How many chains can run at once within the machine's memory. None is an error."""
-    # Each filled cell is held encoded and decoded. A running chain holds the design, copies of
-    # the rows that it fits, and a few cross-product matrices.
+    # Each filled cell is held once and, while a run is extended, twice. A running chain holds the
+    # design, copies of the rows that it fits, and a few cross-product matrices.
     stored = chains * (16 * cells + _BYTES_PER_CHAIN)
     running = 8 * (3 * rows * variables + 3 * variables**2)
     memory = int(psutil.virtual_memory().total)
@@ -27,9 +26,4 @@ def require_memory(rows: int, variables: int, cells: int, chains: int) -> int:
             f"({stored / _GIB:,.1f} for the imputed cells, {running / _GIB:,.1f} for a running "
             f"chain), and the machine has {memory / _GIB:,.1f} GiB. {advice}."
         )
-    return max(1, (memory * 3 // 4 - stored) // running)
-
-
-def affordable_workers(program: Program, chains: int) -> int:
-    table = program.table
-    return min(chains, require_memory(table.rows, table.layout.width, table.cells, chains))
+    return max(1, min(chains, (memory * 3 // 4 - stored) // running))

@@ -22,7 +22,8 @@ from mice.errors import MiceError
 from mice.frozen.equations import Freezer
 from mice.frozen.model import FrozenModel
 from mice.imputers import PMM
-from mice.parallel import check_n_jobs, one_blas_thread
+from mice.parallel.backends import check_n_jobs
+from mice.parallel.threads import single_threaded
 
 _TRIAL_ROWS = 6
 _DONOR_SHARE = 0.1
@@ -43,18 +44,18 @@ def freeze(
     `to_average` says that many draws will be averaged, which calls for more donors.
     """
     check_n_jobs(n_jobs)
-    with one_blas_thread():
+    with single_threaded():
         spec = specify(frame, options, every_column=True)
         _require_row_wise_rules(spec)
         # Each chain's donors, and its design while they are chosen, count as filled cells.
         cells = len(frame) * (len(spec.models) + spec.layout.width // 2)
-        require_memory(len(frame), spec.layout.width, cells, m)
+        affordable = require_memory(len(frame), spec.layout.width, cells, m)
         program = compile_program(spec)
     sweeps = 1 if program.one_pass_is_exact else sweeps
     chains = [new_chain(seed, number) for number in range(m)]
-    chains, unsettled = run_chains(program, chains, sweeps, n_jobs, "auto")
+    chains, unsettled = run_chains(program, chains, sweeps, n_jobs, affordable, "auto")
 
-    with one_blas_thread():
+    with single_threaded():
         freezer = Freezer(_with_more_donors(spec) if to_average else spec, chains, seed)
         groups = freezer.groups()
     events = [*review(spec), *program.events, *unsettled, *freezer.fallbacks]

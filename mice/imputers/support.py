@@ -22,7 +22,8 @@ class Grid:
         return self.values.take(position.astype(np.intp), mode="clip")
 
     def _position(self, targets: Floats) -> Floats:
-        return np.interp(targets, self.values, self._positions)
+        position: Floats = np.interp(targets, self.values, self._positions)
+        return position
 
 
 class Support(Grid):

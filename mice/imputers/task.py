@@ -79,9 +79,8 @@ class Task:
 
     def predict(self, coef: Floats) -> Floats:
         """X @ coef, without building X where that is faster."""
-        predictions: Floats
         if self._columns is not None:
-            predictions = coef.dot(self._columns)
+            predictions: Floats = coef.dot(self._columns)
         else:
             padded = np.zeros(len(self._design))
             padded[self._predictors] = coef
@@ -90,9 +89,8 @@ class Task:
 
     def project(self, values: Floats) -> Floats:
         """X' @ values, without building X where that is faster."""
-        sums: Floats
         if self._columns is not None:
-            sums = self._columns.dot(values)
+            sums: Floats = self._columns.dot(values)
         else:
             padded = np.zeros(self._design.shape[1])
             padded[self._rows] = values

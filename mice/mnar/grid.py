@@ -20,7 +20,7 @@ from mice.diagnostics.variables import tidy_level
 from mice.errors import MiceError, MiceWarning, require_count, require_share, warn
 from mice.mnar.marginal import marginal_differences
 from mice.mnar.result import Sensitivity
-from mice.parallel import Progress
+from mice.parallel.progress import Progress
 
 _MOST_POINTS = 2500
 

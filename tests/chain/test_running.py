@@ -1,18 +1,14 @@
-import _thread
 import pickle
 import subprocess
 import sys
-import threading
-import time
 from dataclasses import FrozenInstanceError, dataclass, field
 
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
 import mice
-from tests.support import correlated, impute_checked, imputed, with_gaps
+from tests.support import assert_same, correlated, impute_checked, imputed, with_gaps
 
 
 @pytest.fixture(scope="module")
@@ -22,21 +18,6 @@ def mixed():
     frame["d"] = pd.cut(frame.d, 3, labels=["low", "mid", "high"])
     frame["e"] = pd.cut(frame.e, 3, labels=list("uvw")).astype(str)
     return with_gaps(frame)
-
-
-def assert_same(first, second):
-    assert (len(first), first.iterations) == (len(second), second.iterations)
-    for one, other in zip(first, second, strict=True):
-        pd.testing.assert_frame_equal(one, other, check_exact=True)
-
-
-@pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_the_same_seed_gives_the_same_values_on_any_cores(mixed, backend):
-    options = {"m": 4, "seed": 3, "methods": {"a": "normal"}}
-    with joblib.parallel_config(backend=backend):
-        parallel = mice.impute(mixed, n_jobs=2, **options)
-    assert_same(parallel, mice.impute(mixed, n_jobs=1, **options))
-    assert_same(parallel, mice.impute(mixed, **options))
 
 
 def test_chains_and_seeds_differ_and_a_chosen_seed_is_recorded(mixed):
@@ -200,34 +181,9 @@ def test_an_empty_table_is_refused(frame):
         mice.impute(frame)
 
 
-def test_the_progress_bar_counts_every_sweep(mixed, capsys):
-    mice.impute(mixed, m=2, iterations=3)
-    assert capsys.readouterr().err == ""
-    mice.impute(mixed, m=2, iterations=3, progress=True, n_jobs=2)
-    assert "6/6" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_interrupt_stops_every_chain(n_jobs):
-    calls = []
-
-    def slow(y, _, X, rng):
-        calls.append(None)
-        if len(calls) == 10:
-            _thread.interrupt_main()
-        time.sleep(0.002)
-        return rng.choice(y, len(X))
-
-    if threading.current_thread() is not threading.main_thread():
-        pytest.skip("only the main thread can be interrupted")
-    with joblib.parallel_config(backend="threading"), pytest.raises(KeyboardInterrupt):
-        mice.impute(with_gaps(correlated()), iterations=5000, methods=slow, n_jobs=n_jobs)
-    stopped_at = len(calls)
-    time.sleep(0.2)
-    assert len(calls) <= stopped_at + n_jobs
-
-
-def test_importing_loads_no_heavy_library():
+def test_the_sampler_loads_no_heavy_library():
     heavy = ["sklearn", "statsmodels", "matplotlib", "formulaic", "scipy.stats", "joblib"]
-    code = f"import sys, mice; print([name for name in {heavy} if name in sys.modules])"
+    code = (
+        f"import sys, mice; mice.impute; print([name for name in {heavy} if name in sys.modules])"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

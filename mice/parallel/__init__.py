@@ -1,0 +1,1 @@
+"""Spreading independent jobs over cores and clusters."""

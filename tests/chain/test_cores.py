@@ -1,0 +1,121 @@
+"""Chains in threads and in other processes."""
+
+import _thread
+import os
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import pytest
+
+import mice
+from mice.chain import crew
+from tests.support import assert_same, correlated, with_gaps
+
+FRAME = with_gaps(correlated(100)).assign(g=lambda d: (d.b > 0).mask(d.index % 7 == 0))
+RUN = {"m": 5, "iterations": 6, "seed": 3}
+
+
+@dataclass(frozen=True)
+class Roster(mice.imputers.PMM):
+    """Signs in wherever it runs, and dawdles at home until a helper has signed in too."""
+
+    folder: str = ""
+    home: str = ""
+    fate_abroad: str = "work"
+
+    def fit(self, task, rng):
+        me = identity()
+        Path(self.folder, me).touch()
+        if me == self.home and len(os.listdir(self.folder)) == 1:
+            time.sleep(0.3)
+        if me != self.home and self.fate_abroad == "die":
+            os._exit(1)
+        return super().fit(task, rng)
+
+
+def identity():
+    return f"{os.getpid()}-{threading.get_ident()}"
+
+
+@pytest.fixture
+def processes_at_once(monkeypatch):
+    monkeypatch.setattr(crew, "_SHORT_RUN", 0)
+
+
+def workers(folder):
+    return [name.split("-")[0] for name in os.listdir(folder)]
+
+
+def test_threads_give_the_values_of_one_core(tmp_path):
+    with joblib.parallel_config(backend="threading"):
+        imp = mice.impute(
+            FRAME, methods=Roster(folder=str(tmp_path), home=identity()), n_jobs=2, **RUN
+        )
+    assert workers(tmp_path) == [str(os.getpid())] * 2
+    assert_same(imp, mice.impute(FRAME, methods="pmm", n_jobs=1, **RUN))
+
+
+@pytest.mark.parametrize("fate", ["work", "die"])
+def test_another_process_gives_the_values_of_one_core(tmp_path, processes_at_once, fate):
+    method = Roster(folder=str(tmp_path), home=identity(), fate_abroad=fate)
+    imp = mice.impute(FRAME, methods=method, n_jobs=2, **RUN)
+    assert len(set(workers(tmp_path))) == 2
+    assert_same(imp, mice.impute(FRAME, methods="pmm", n_jobs=1, **RUN))
+
+
+def test_a_method_that_cannot_be_sent_runs_at_home(processes_at_once):
+    lock, calls = threading.Lock(), []
+
+    def guarded(y, _, X, rng):
+        with lock:
+            calls.append(time.sleep(0.05 if len(calls) < 3 else 0))
+            return rng.choice(y, len(X))
+
+    mice.impute(FRAME, methods={"a": guarded}, n_jobs=2, **RUN)
+    assert len(calls) == RUN["m"] * RUN["iterations"]
+
+
+def test_an_error_in_a_helper_reaches_the_caller():
+    def refuses(y, _, X, rng):
+        if threading.current_thread() is not caller:
+            refused.set()
+        if refused.wait(0.05):
+            raise mice.MiceError("no more")
+        return rng.choice(y, len(X))
+
+    caller, refused = threading.current_thread(), threading.Event()
+    with (
+        joblib.parallel_config(backend="threading"),
+        pytest.raises(mice.MiceError, match="no more"),
+    ):
+        mice.impute(FRAME, methods={"a": refuses}, n_jobs=2, **RUN)
+
+
+def test_the_progress_bar_counts_every_sweep(capsys):
+    mice.impute(FRAME, m=2, iterations=3)
+    assert capsys.readouterr().err == ""
+    mice.impute(FRAME, m=2, iterations=3, progress=True, n_jobs=2)
+    assert "6/6" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_interrupt_stops_every_chain(n_jobs):
+    calls = []
+
+    def slow(y, _, X, rng):
+        calls.append(None)
+        if len(calls) == 10:
+            _thread.interrupt_main()
+        time.sleep(0.002)
+        return rng.choice(y, len(X))
+
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("only the main thread can be interrupted")
+    with joblib.parallel_config(backend="threading"), pytest.raises(KeyboardInterrupt):
+        mice.impute(with_gaps(correlated()), iterations=5000, methods=slow, n_jobs=n_jobs)
+    stopped_at = len(calls)
+    time.sleep(0.2)
+    assert len(calls) <= stopped_at + n_jobs
