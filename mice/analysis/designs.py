@@ -1,5 +1,6 @@
 """A formula's arrays for each completed table, all on one basis."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -44,10 +45,14 @@ class Designs:
         sampling: Sampling,
     ) -> None:
         self.sampling, self.tables = sampling, Tables(imp, parsed.columns, selections)
-        self.formula = compile_formula(parsed, self.tables[0], self.tables.levels, family)
+        first = self.tables[0]
+        self.formula = compile_formula(parsed, first, self.tables.levels, family)
         self._risk: RiskSets | None = None
+        self._outcome: Floats | None = None
+        if not self.tables.vary(parsed.outcome_columns):
+            self._outcome = self.formula.outcome(first)
         strata = [column for factor in self.formula.stratifiers for column in factor.columns]
-        if family == "cox" and not self.tables.vary([*parsed.outcome_columns, *strata]):
+        if family == "cox" and self._outcome is not None and not self.tables.vary(strata):
             self._risk = self[0].risk_sets()
 
     def __len__(self) -> int:
@@ -55,8 +60,9 @@ class Designs:
 
     def __getitem__(self, number: int) -> Design:
         formula, values, rows = self.formula, self.tables[number], self.tables.rows(number)
-        y, X, offset = formula.outcome(values), formula.design(values), formula.offset(values)
-        if not np.isfinite(y.sum() + X.sum() + np.sum(offset)):
+        y = formula.outcome(values) if self._outcome is None else self._outcome
+        X, offset = formula.design(values), formula.offset(values)
+        if not math.isfinite((y.T + offset).sum() + X.sum()):
             parts = {formula.outcome.name: y} | {t.name: X[:, t.positions] for t in formula.terms}
             raise _not_finite(parts | {f.text: f(values) for f in formula.offsets}, number)
         weights, clusters = self.weights_of(number), self.sampling.clusters_in(rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import linalg
@@ -53,7 +54,7 @@ def fit_design(
         weighted = basis if weights is None else basis * weights[:, None]
         coef = y @ weighted
         residuals = y - basis @ coef
-        spread = float(np.average(residuals**2, weights=weights))
+        spread = _mean(residuals**2, weights)
         explained = _explained(y, weighted, weights, spread, n)
         cov = np.eye(p) if sandwich else np.eye(p) * spread * n / (n - p)
     else:
@@ -76,7 +77,9 @@ def fit_design(
         influence, most_df = unit_influence(scores @ cov, weights, design.clusters)
         cov, df = influence.T @ influence, min(df, most_df)
     back = linalg.lapack.dtrtri(triangle)[0]
-    return Regression(Estimates(names, back @ coef, back @ cov @ back.T, df), n, explained, spread)
+    return Regression(
+        Estimates(names, back.dot(coef), back.dot(cov).dot(back.T), df), n, explained, spread
+    )
 
 
 def likelihood(design: Design, family: str, X: Floats) -> Glm | Cox:
@@ -94,9 +97,10 @@ def _orthonormal(X: Floats, names: Sequence[str], weights: Floats | None) -> tup
     scaled = X if weights is None else X * np.sqrt(weights)[:, None]
     # Straight from LAPACK: on small tables SciPy's wrapper takes longer than the work.
     packed, reflections = linalg.lapack.dgeqrf(scaled, 64 * len(names))[:2]
-    triangle = np.triu(packed[: len(names)])
+    triangle = packed[: len(names)] * _upper(len(names))
     basis = linalg.lapack.dorgqr(packed, reflections, 64 * len(names), overwrite_a=True)[0]
-    aliased = np.abs(triangle.diagonal()) <= _COLLINEAR * np.sqrt((triangle**2).sum(axis=0))
+    squares = triangle * triangle
+    aliased = squares.diagonal() <= _COLLINEAR**2 * squares.sum(axis=0)
     if aliased.any():
         raise MiceError(
             f"The term {listing(np.array(names)[aliased])} is constant, or follows from the terms "
@@ -108,13 +112,22 @@ def _orthonormal(X: Floats, names: Sequence[str], weights: Floats | None) -> tup
     return basis / np.sqrt(np.where(weights > 0, weights, np.inf))[:, None], triangle
 
 
+@lru_cache(maxsize=8)
+def _upper(size: int) -> Floats:
+    return np.triu(np.ones((size, size)))
+
+
+def _mean(values: Floats, weights: Floats | None) -> float:
+    return float(values.sum() if weights is None else values.dot(weights)) / len(values)
+
+
 def _explained(
     y: Floats, weighted: Floats, weights: Floats | None, spread: float, n: int
 ) -> tuple[float, float]:
     """R squared: about the mean if the columns span a constant, and otherwise about zero."""
     has_constant = np.sum(weighted.sum(axis=0) ** 2) > len(y) * (1 - 1e-9)
-    centre = np.average(y, weights=weights) if has_constant else 0.0
-    total = float(np.average((y - centre) ** 2, weights=weights))
+    centre = _mean(y, weights) if has_constant else 0.0
+    total = _mean((y - centre) ** 2, weights)
     left = spread / total if total > 0 else np.nan
     return 1 - left, 1 - left * (n - int(has_constant)) / (n - weighted.shape[1])
 
@@ -129,7 +142,7 @@ def _start(design: Design, family: str, basis: Floats) -> Floats:
 def _maximum_likelihood(model: Likelihood, start: Floats) -> tuple[Floats, Floats] | None:
     p = len(start)
     try:
-        mode = maximise(model, start, np.zeros(p), exact=True)
+        mode = maximise(model, start, None, exact=True)
     except np.linalg.LinAlgError:
         return None
     cov = solve(mode.factor, np.eye(p))

@@ -92,8 +92,9 @@ def analyze_imputations(
 
 
 def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
-    formula, start = designs.formula, time.thread_time()
+    formula = designs.formula
     with single_threaded():
+        start = time.thread_time()
         fits, others = [_fit_table(designs, 0, None)], range(1, len(designs))
         elsewhere = on_cluster(n_jobs)
         if n_jobs == "auto":
@@ -106,7 +107,7 @@ def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
 
             sent, need = shared(designs), None if elsewhere else "sharedmem"
             fits += Parallel(n_jobs, require=need)(
-                delayed(_fit_table)(sent, k, near) for k in others
+                delayed(_fit_elsewhere)(sent, k, near) for k in others
             )
     heading = [f"{FAMILIES[formula.family]} regression: {formula.parsed.text}"]
     if formula.outcome.event:
@@ -117,10 +118,14 @@ def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
 
 
 def _fit_table(designs: Designs, number: int, near: Floats | None) -> Regression:
-    designs = received(designs)
     formula, design = designs.formula, designs[number]
-    with single_threaded(), _naming(number):
+    with _naming(number):
         return fit_design(design, formula.names, formula.family, designs.sampling.sandwich, near)
+
+
+def _fit_elsewhere(sent: Any, number: int, near: Floats) -> Regression:
+    with single_threaded():
+        return _fit_table(received(sent), number, near)
 
 
 def _fit_function(

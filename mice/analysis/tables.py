@@ -61,7 +61,8 @@ class Tables:
         """Convert the observed cells and all tables' filled cells at once."""
         first, filled = imp.column(label, 0), imp.filled.get(label)
         series = as_series(_joined([first, *filled.tables]) if filled else first)
-        array, levels = plain_column(series.rename(label))
+        series.name = label
+        array, levels = plain_column(series)
         self._observed[label] = array[: len(first)]
         if filled:
             self._filled[label] = filled.rows, array[len(first) :].reshape(len(self), -1)

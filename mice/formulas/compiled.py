@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ class CompiledFormula:
     stratifiers: tuple[Factor, ...]
     factors: dict[Expression, Factor]  # all those of the right-hand side
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [name for term in self.terms for name in term.names]
 

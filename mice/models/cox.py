@@ -5,49 +5,46 @@ import numpy as np
 from mice.arrays import Floats, Ints, Mask
 from mice.models.products import weighted_products
 
+# For each event: how many of the sorted rows are summed, and the share of that sum that counts.
+_Cuts = list[tuple[Ints, Floats]]
+
 
 class RiskSets:
     """Who is at risk at each event. Build it once for as long as the outcome stays the same.
 
-    Rows are sorted by stratum and then by falling time, so that a risk set is a run of rows; the
-    sums work in that order. A tie is the one or more events at one time in one stratum.
+    Rows are sorted by stratum, then by falling time, with events after censorings. So a sum over a
+    risk set is a running sum, or a blend of a few. A tie is all events at one time in one stratum.
     """
 
     def __init__(
         self, time: Floats, event: Floats, weights: Floats | None = None, strata: Ints | None = None
     ) -> None:
         n = len(time)
-        self.order = np.argsort(-time) if strata is None else np.lexsort((-time, strata))
-        self.weights = np.ones(n) if weights is None else weights[self.order]
-        self.event = 1.0 * ((event[self.order] > 0) & (self.weights > 0))
+        weights = np.ones(n) if weights is None else weights
+        is_event = (event > 0) & (weights > 0)
+        self.order = np.lexsort((is_event, -time) if strata is None else (is_event, -time, strata))
+        self.weights, self.deaths = weights[self.order], is_event[self.order].nonzero()[0]
         new_stratum = np.zeros(n, dtype=bool) if strata is None else _changes(strata[self.order])
         new_stratum[0] = True
         self._stratum_starts, self._stratum = new_stratum.nonzero()[0], new_stratum.cumsum() - 1
         self._stratified = len(self._stratum_starts) > 1
-        new_time = new_stratum | _changes(time[self.order])
-        starts, moment = new_time.nonzero()[0], new_time.cumsum() - 1
 
-        self.deaths = self.event.nonzero()[0]
+        moment = (new_stratum | _changes(time[self.order])).cumsum()
         new_tie = _changes(moment[self.deaths])
-        self._tie_starts, self.tie = new_tie.nonzero()[0], new_tie.cumsum() - 1
-        self.tie_size = np.bincount(self.tie)
-        self.has_ties = len(self.tie_size) < len(self.deaths)
-        self.tie_weight = self.over_ties(self.weights[self.deaths])
-        # Efron takes this share of the tied rows out of the risk set of each of their events.
-        rank = np.arange(len(self.deaths)) - self._tie_starts[self.tie]
-        self.gone = rank / self.tie_size[self.tie]
-
-        # Rows that enter the same risk sets form a block, and are summed first.
-        leaders = self.deaths[self._tie_starts]
-        ends = np.append(starts[1:], n)[moment[leaders]]
-        edges = np.append(new_stratum, True)
-        edges[ends] = True
-        self._block_starts, block = edges[:-1].nonzero()[0], edges.cumsum() - 1
-        self._risk_start = block[self._stratum_starts[self._stratum[leaders]]]
-        self._risk_end = block[ends]
-        ties_after = np.append(np.bincount(leaders, minlength=n)[::-1].cumsum()[::-1], 0)
-        self._past_end = ties_after[starts[moment]]
-        self._past_start = ties_after[np.append(self._stratum_starts[1:], n)[self._stratum]]
+        self._tie = new_tie.cumsum() - 1
+        first, self._tie_size = self.deaths[new_tie][self._tie], np.bincount(self._tie)[self._tie]
+        end, whole = first + self._tie_size, np.ones(len(first))
+        start = self._stratum_starts[self._stratum[first]]
+        other_strata: _Cuts = [(start, -whole)] if self._stratified else []
+        self._breslow: _Cuts = [(end, whole), *other_strata]
+        # Efron takes a growing share of the tied rows out of the risk set of each of their events.
+        gone = (self.deaths - first) / self._tie_size
+        self._efron = (
+            [(end, 1 - gone), (first, gone), *other_strata] if gone.any() else self._breslow
+        )
+        self.event_weights = np.zeros(n)
+        self.event_weights[self.deaths] = self.weights[self.deaths]
+        self.shares = self.tie_means(self.weights[self.deaths])
 
     def cumulative_hazard(self, eta: Floats) -> Floats:
         """Breslow's baseline cumulative hazard at each row's own time, in the rows' given order.
@@ -56,38 +53,39 @@ class RiskSets:
         """
         eta = eta[self.order]
         level = self.level(eta)
-        at_risk = self.over_risk_sets(self.weights * np.exp(eta - level))
-        return self.unsorted(self.over_past(self.tie_weight / at_risk) * np.exp(-level))
+        at_risk = self.at_risk(self.weights * np.exp(eta - level), self._breslow)
+        return self.unsorted(self.exposure(self.shares / at_risk, self._breslow) * np.exp(-level))
 
     def level(self, eta: Floats) -> Floats:
         """Each stratum's largest value: taking it off keeps exp() finite."""
-        largest = np.maximum.reduceat(eta, self._stratum_starts)
-        return largest[self._stratum] if self._stratified else largest
+        if not self._stratified:
+            return np.asarray(eta[eta.argmax()])
+        return np.maximum.reduceat(eta, self._stratum_starts)[self._stratum]
 
-    def over_risk_sets(self, per_row: Floats) -> Floats:
-        """For each tie, the sum over the rows at risk."""
-        blocks = np.add.reduceat(per_row, self._block_starts, axis=-1)
-        return self._runs(blocks, self._risk_start, self._risk_end)
+    def at_risk(self, per_row: Floats, cuts: _Cuts | None = None) -> Floats:
+        """For each event, the sum over the rows at risk."""
+        running = np.zeros((*per_row.shape[:-1], len(self.order) + 1))
+        np.add.accumulate(per_row, -1, None, running[..., 1:])
+        total, *others = (running.take(rows, -1) * share for rows, share in cuts or self._efron)
+        return sum(others, total)
 
-    def over_ties(self, per_event: Floats) -> Floats:
-        """For each tie, the sum over its events."""
-        return np.add.reduceat(per_event, self._tie_starts, axis=-1) if self.has_ties else per_event
-
-    def over_past(self, per_tie: Floats) -> Floats:
-        """For each row, the sum over the ties up to its time."""
+    def exposure(self, per_event: Floats, cuts: _Cuts | None = None) -> Floats:
+        """For each row, the sum over the events for which it was at risk."""
+        size = len(self.order) + 1
+        steps, *others = (
+            np.bincount(r, share * per_event, size) for r, share in cuts or self._efron
+        )
         # Summed from the earliest on: the late, large increments would swamp the others.
-        return self._runs(per_tie[..., ::-1], self._past_start, self._past_end)
+        return np.asarray(np.add.accumulate(sum(others, steps)[:0:-1])[::-1], dtype=np.float64)
+
+    def tie_means(self, per_event: Floats) -> Floats:
+        """For each event, the mean over its tie."""
+        return np.asarray(np.bincount(self._tie, per_event)[self._tie] / self._tie_size)
 
     def unsorted(self, per_row: Floats) -> Floats:
         result = np.empty_like(per_row)
         result[..., self.order] = per_row
         return result
-
-    def _runs(self, values: Floats, starts: Ints, ends: Ints) -> Floats:
-        sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-        np.add.accumulate(values, axis=-1, out=sums[..., 1:])
-        runs = sums.take(ends, axis=-1)
-        return runs - sums.take(starts, axis=-1) if self._stratified else runs
 
 
 class Cox:
@@ -98,60 +96,38 @@ class Cox:
         self.columns = X.T.take(risk.order, axis=1)
         self.columns -= self.columns.sum(axis=1, keepdims=True) / self.rows
         self.offset = offset[risk.order] if isinstance(offset, np.ndarray) else offset
-        self._observed = risk.weights * risk.event
-        self._shares = (risk.tie_weight / risk.tie_size)[risk.tie]
-        self._of_deaths = self.columns.take(risk.deaths, axis=1)
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
         risk = self.risk
-        eta = params @ self.columns + self.offset
+        eta = params.dot(self.columns) + self.offset
         eta -= risk.level(eta)
         self._mass = risk.weights * np.exp(eta)
-        self._totals = risk.over_risk_sets(self._mass)
-        if risk.has_ties:
-            tied = risk.over_ties(self._mass[risk.deaths])
-            self._totals = self._totals[risk.tie] - risk.gone * tied[risk.tie]
+        self._totals = risk.at_risk(self._mass)
         self._usable = self._totals.min(initial=1) > 1e-150
         if not self._usable:  # a step so long that a risk set underflows
             return -np.inf, np.zeros(len(params))
-        self._hazard = self._shares / self._totals
-        self._expected = self._mass * self._exposure(self._hazard)
-        loglik = self._observed @ eta - self._shares @ np.log(self._totals)
-        return float(loglik), self.columns @ (self._observed - self._expected)
+        self._hazard = risk.shares / self._totals
+        self._expected = self._mass * risk.exposure(self._hazard)
+        loglik = risk.event_weights.dot(eta) - risk.shares.dot(np.log(self._totals))
+        return float(loglik), self.columns.dot(risk.event_weights - self._expected)
 
     def information(self) -> Floats:
         if not self._usable:
             raise np.linalg.LinAlgError("the hazard ratios are too extreme")
-        risk, weights = self.risk, self._hazard / self._totals
-        at_risk = risk.over_risk_sets(self.columns * self._mass)
+        at_risk = self.risk.at_risk(self.columns * self._mass)
         information = weighted_products(self.columns, np.abs(self._expected))
-        information -= weighted_products(at_risk, risk.over_ties(weights))
-        if risk.has_ties:  # an event's mean is (at_risk - gone * tied) / total
-            tied = risk.over_ties(self._of_deaths * self._mass[risk.deaths])
-            both = (at_risk * risk.over_ties(weights * risk.gone)) @ tied.T
-            information += both + both.T
-            information -= weighted_products(tied, risk.over_ties(weights * risk.gone**2))
+        information -= weighted_products(at_risk, self._hazard / self._totals)
         return information
 
     def scores(self) -> Floats:
         """Each row's weighted share of the gradient at the last point, shape (n, p)."""
         risk = self.risk
-        at_risk = risk.over_risk_sets(self.columns * self._mass)
-        tied = risk.over_ties(self._of_deaths * self._mass[risk.deaths])
-        means = (at_risk[:, risk.tie] - risk.gone * tied[:, risk.tie]) / self._totals
-        scores = self.columns * (self._observed - self._expected)
-        scores += self._mass * self._exposure(means * self._hazard)
-        tie_means = risk.over_ties(means) / risk.tie_size
-        scores[:, risk.deaths] -= risk.weights[risk.deaths] * tie_means[:, risk.tie]
+        scores = self.columns * (risk.event_weights - self._expected)
+        means = risk.at_risk(self.columns * self._mass) / self._totals
+        for own, mean in zip(scores, means, strict=True):
+            own += self._mass * risk.exposure(mean * self._hazard)
+            own[risk.deaths] -= risk.weights[risk.deaths] * risk.tie_means(mean)
         return risk.unsorted(scores).T
-
-    def _exposure(self, per_event: Floats) -> Floats:
-        """For each row, the sum over the events for which it was at risk."""
-        risk = self.risk
-        sums = risk.over_past(risk.over_ties(per_event))
-        if risk.has_ties:
-            sums.T[risk.deaths] -= risk.over_ties(risk.gone * per_event).T[risk.tie]
-        return sums
 
 
 def _changes(values: Floats | Ints) -> Mask:

@@ -25,8 +25,8 @@ class Glm(ABC):
         """Per row: the log-likelihood up to a constant, its slope, and its negative curvature."""
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
-        loglik, slope, self._curvature = self.terms(params @ self.columns + self.offset)
-        return float(loglik @ self.weights), self.columns @ (slope * self.weights)
+        loglik, slope, self._curvature = self.terms(params.dot(self.columns) + self.offset)
+        return float(loglik.dot(self.weights)), self.columns.dot(slope * self.weights)
 
     def information(self) -> Floats:
         return weighted_products(self.columns, self._curvature * self.weights)

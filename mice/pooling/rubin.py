@@ -17,7 +17,7 @@ def pool_estimates(
     require_several(len(fits))
     terms, values, covariances = fits[0].names, [], []
     for number, fit in enumerate(fits):
-        if differing := set(terms) ^ set(fit.names):
+        if differing := set(terms).symmetric_difference(fit.names):
             raise MiceError(
                 f"The fits to imputations 0 and {number} differ in the terms "
                 f"{listing(sorted(differing))}. Fit the same terms to every table; a rare level "

@@ -35,7 +35,9 @@ def wald_table(
         "conf_low": estimate - half_width,
         "conf_high": estimate + half_width,
     }
-    return pd.DataFrame(columns | (more or {}), index=pd.Index(terms, name="term"))
+    columns |= more or {}
+    values = np.array(np.broadcast_arrays(*columns.values()), dtype=np.float64)
+    return pd.DataFrame(values.T, pd.Index(terms, name="term"), list(columns), copy=False)
 
 
 @dataclass(frozen=True, repr=False)
