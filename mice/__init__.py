@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from mice.comparison.table import compare
     from mice.io.archive import load
     from mice.io.reading import read
+    from mice.likelihood.little import mcar_test
     from mice.missingness.amputation import ampute
     from mice.missingness.description import describe
-    from mice.missingness.little import mcar_test
     from mice.missingness.response import patterns
     from mice.mnar.grid import sensitivity
     from mice.pooling.estimates import Estimates
@@ -49,7 +49,7 @@ _HOMES = {
     "compare": "comparison.table",
     "describe": "missingness.description",
     "fiml": "sem.fitting",
-    "mcar_test": "missingness.little",
+    "mcar_test": "likelihood.little",
     "patterns": "missingness.response",
     "read": "io.reading",
     "load": "io.archive",

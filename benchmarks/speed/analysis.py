@@ -3,19 +3,14 @@
 Run with Rscript on the PATH: python -m benchmarks.speed.analysis [CASES]
 """
 
-import os
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import mice
+from benchmarks.speed.measuring import cpu_seconds, run_r
 
 WIDE = " + ".join(f"x{k}" for k in range(12)) + " + g"
 # Rows, m, family, formula and, where there is one, the target.
@@ -46,23 +41,8 @@ def imputations(rows, m):
     return mice.impute(frame, m, iterations=2, seed=1, n_jobs=1)
 
 
-def time_mice(imp, formula, family, repeats):
-    seconds = []
-    for _ in range(repeats + 1):
-        start = time.process_time()
-        table = imp.analyze(formula, family, check=False, n_jobs=1).pool().table
-        seconds.append(time.process_time() - start)
-    return statistics.median(seconds[1:]), table["std_error"].iloc[-1]
-
-
-def time_r(imp, call, repeats):
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "long.csv")
-        imp.to_long().to_csv(file, index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), file, call, str(repeats)]
-        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment)
-    return [float(word) for word in output.stdout.split()]
+def pooled(imp, formula, family):
+    return imp.analyze(formula, family, check=False, n_jobs=1).pool().table
 
 
 def main():
@@ -71,10 +51,11 @@ def main():
     rows = {}
     for name in sys.argv[1:] or CASES:
         n, m, family, formula, target = CASES[name]
-        imp, repeats = imputations(n, m), 9 if n < 10_000 else 2
-        with threadpool_limits(1):
-            ours, error = time_mice(imp, formula, family, repeats)
-        theirs, their_error = time_r(imp, R_CALLS[family].format(formula), repeats)
+        imp, repeats = imputations(n, m), 15 if n < 10_000 else 2
+        job = partial(pooled, imp, formula, family)
+        error, ours = job()["std_error"].iloc[-1], cpu_seconds(job, at_least=1)
+        call = R_CALLS[family].format(formula)
+        theirs, their_error = run_r("analysis.R", imp.to_long(), call, repeats)
         rows[name] = {
             "rows": n,
             "m": m,

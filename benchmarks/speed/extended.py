@@ -5,14 +5,15 @@ Run with Rscript on the PATH: python -m benchmarks.speed.extended
 
 import io
 import subprocess
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import mice
-from benchmarks.speed.impute import table
+from benchmarks.speed.measuring import cpu_seconds
+from benchmarks.speed.tables import table
 from benchmarks.validity.designs import compatible as designs
 
 SWEEPS = 10
@@ -30,9 +31,8 @@ MODELS = [
 def per_sweep(frame, m, **options):
     """CPU milliseconds per chain and sweep, with set-up included."""
     mice.impute(frame, 1, iterations=1, seed=1, **options)  # pays for the imports
-    start = time.process_time()
-    mice.impute(frame, m, iterations=SWEEPS, seed=1, n_jobs=1, **options)
-    return 1000 * (time.process_time() - start) / (m * SWEEPS)
+    job = partial(mice.impute, frame, m, iterations=SWEEPS, seed=1, n_jobs=1, **options)
+    return 1000 * cpu_seconds(job, at_least=0.3) / (m * SWEEPS)
 
 
 def compatible():

@@ -3,18 +3,13 @@
 Run with Rscript on the PATH: python -m benchmarks.speed.fiml
 """
 
-import os
-import statistics
-import subprocess
-import tempfile
-import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import mice
+from benchmarks.speed.measuring import cpu_seconds, peak_megabytes, run_r
 
 
 def lecture():
@@ -38,34 +33,16 @@ def wide(rows=10_000, columns=20):
     return mice.ampute(frame, 0.15, seed=rng), "; ".join(equations)
 
 
-def time_mice(frame, model, repeats):
-    seconds = []
-    with threadpool_limits(1):
-        for _ in range(repeats + 1):
-            start = time.process_time()
-            fit = mice.fiml(frame, model)
-            seconds.append(time.process_time() - start)
-    return statistics.median(seconds[1:]), fit
-
-
-def time_lavaan(frame, model, repeats):
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "data.csv")
-        frame.to_csv(file, index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), file, model, str(repeats)]
-        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment)
-    return [float(word) for word in output.stdout.split()]
-
-
 def main():
     rows = {}
     for (frame, model), repeats, target in [(lecture(), 21, 5), (wide(), 1, 50)]:
-        ours, fit = time_mice(frame, model, max(repeats, 3))
-        theirs, loglik = time_lavaan(frame, model, repeats)
+        job = partial(mice.fiml, frame, model)
+        fit, ours = job(), cpu_seconds(job, at_least=1.5)
+        theirs, loglik = run_r("fiml.R", frame, model, repeats)
         rows[f"{len(frame):,} x {frame.shape[1]}"] = {
             "patterns": fit.n_patterns,
             "mice (s)": ours,
+            "peak MB": peak_megabytes(job),
             "lavaan (s)": theirs,
             "times faster": theirs / ours,
             "target": target,

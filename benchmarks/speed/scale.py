@@ -1,20 +1,25 @@
-"""Large and awkward jobs, each in a process of its own: wall time and peak memory.
+"""Large jobs, each in a process of its own: wall time and peak resident memory.
 
 Run: python -m benchmarks.speed.scale [JOBS]
 """
 
+import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+from functools import partial
+from pathlib import Path
 
 import psutil
 
 import mice
-from benchmarks.speed.impute import table
+from benchmarks.speed.tables import table
 
 
-def measured(frame, **options):
+def measured(call):
+    """The result, its seconds, and the most memory that it took beyond what was in use."""
     process, done = psutil.Process(), threading.Event()
     before = peak = process.memory_info().rss
 
@@ -25,34 +30,70 @@ def measured(frame, **options):
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    imp = mice.impute(frame, seed=1, progress=False, **options)
+    result = call()
     seconds = time.perf_counter() - start
     done.set()
+    return result, seconds, peak - before
+
+
+def imputer(frame, **options):
+    mice.impute(frame[:500], m=2, iterations=1, n_jobs=1).analyze("v9 ~ v8")  # pays for the imports
+    return partial(mice.impute, frame, seed=1, progress=False, **options)
+
+
+def large(rows, **options):
+    frame = table(rows, 30)
+    imp, seconds, memory = measured(imputer(frame, **options))
     filled, size = 8 * len(imp) * frame.isna().sum().sum(), frame.memory_usage().sum()
     print(
-        f"{len(frame):,} x {frame.shape[1]}, {options}: {seconds:.1f} s; "
-        f"{(peak - before) / 1e6:.0f} MB, "
-        f"or the filled cells and {(peak - before - filled) / size:.1f}x the frame"
+        f"{rows:,} x 30, {options}, {imp.iterations} sweeps: {seconds:.1f} s; "
+        f"the filled cells and {(memory - filled) / size:.1f} times the frame"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        sequels = {
+            "analyze and pool": lambda: imp.analyze("v0 ~ v1 + v2 + v3 + v4 + v5").pool(),
+            "export to Parquet": partial(imp.export, Path(folder, "long.parquet")),
+        }
+        for name, call in sequels.items() if len(imp) == 20 else ():
+            _, seconds, memory = measured(call)
+            print(f"  {name}: {seconds:.1f} s; a further {memory / size:.1f} times the frame")
+
+
+def survey():
+    seconds = measured(imputer(table(7_000, 165, 32), m=5, iterations=10))[1]
+    print(f"7,000 x 165 with 32 categorical columns, m = 5, 10 sweeps: {seconds:.1f} s")
+
+
+def cores(shape, m):
+    impute = imputer(table(*shape), m=m, iterations=10)
+    first, alone, later = (measured(partial(impute, n_jobs=n))[1] for n in ("auto", 1, "auto"))
+    print(
+        f"{shape}, m = {m}: {alone:.2f} s on one core; 'auto' is {alone / first:.2f} times as fast "
+        f"in a program's first run, and {alone / later:.2f} times in a later one"
     )
 
 
 def import_time():
-    def fastest(module):
-        code = (
-            f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
-        )
-        return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+    def seconds(code):
+        timer = f"import time; t = time.perf_counter(); {code}; print(time.perf_counter() - t)"
+        runs = (subprocess.check_output([sys.executable, "-c", timer]) for _ in range(7))
+        return statistics.median(map(float, runs))
 
-    print(f"import mice takes {fastest('mice') - fastest('pandas'):.2f} s more than import pandas")
+    for code in ("import pandas", "import mice", "from mice import impute"):
+        print(f"{code}: {seconds(code):.2f} s")
 
 
 JOBS = {
     "import": import_time,
-    "one-core": lambda: measured(table(10_000, 20), m=40, iterations=10, n_jobs=1),
-    "two-cores": lambda: measured(table(10_000, 20), m=40, iterations=10),
-    "survey": lambda: measured(table(7_000, 165, 32), m=5, iterations=10),
-    "hundred-thousand": lambda: measured(table(100_000, 30), m=20, iterations=1),
-    "million": lambda: measured(table(1_000_000, 30), m=20, iterations=1),
+    "cores-tiny": partial(cores, (500, 3), 20),
+    "cores-short": partial(cores, (1_000, 20), 40),
+    "cores-five-seconds": partial(cores, (10_000, 20), 30),
+    "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
+    "cores-long-table": partial(cores, (200_000, 20), 4),
+    "survey": survey,
+    "hundred-thousand": partial(large, 100_000, m=20),
+    "million-one-core": partial(large, 1_000_000, m=2, iterations=2, n_jobs=1),
+    "million": partial(large, 1_000_000, m=20),
 }
 
 if __name__ == "__main__":

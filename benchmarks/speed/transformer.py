@@ -5,17 +5,17 @@ Run: python -m benchmarks.speed.transformer
 
 import pickle
 import statistics
-import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
-from threadpoolctl import threadpool_limits
 
 import mice
+from benchmarks.speed.measuring import cpu_seconds
 
 
 def table(rows=10_000, columns=20, labelled=0):
@@ -28,9 +28,7 @@ def table(rows=10_000, columns=20, labelled=0):
 
 
 def seconds(call, *arguments):
-    start = time.process_time()
-    call(*arguments)
-    return time.process_time() - start
+    return cpu_seconds(partial(call, *arguments))
 
 
 def whole_table():
@@ -50,7 +48,8 @@ def whole_table():
 def single_rows():
     print("One row (target: 10 ms)")
     results = {}
-    for kind, frame in {"numbers": table(), "half labels": table(labelled=10)}.items():
+    tables = {"numbers": table(), "half labels": table(labelled=10), "60 columns": table(5_000, 60)}
+    for kind, frame in tables.items():
         imputer = mice.MICEImputer(random_state=1).fit(frame)
         rows = [frame.iloc[[row]] for row in range(200)]
         for mode, draw in {"expected": False, "draw": True}.items():
@@ -65,9 +64,8 @@ def single_rows():
 
 def main():
     warnings.simplefilter("ignore", ConvergenceWarning)
-    with threadpool_limits(1):
-        whole_table()
-        single_rows()
+    whole_table()
+    single_rows()
 
 
 if __name__ == "__main__":

@@ -48,7 +48,9 @@ def analyze(
     """
     require_share("alpha", alpha)
     imp = impute_for(data, model, family, m=m, **options)
-    return imp.analyze(model, family, subset=subset, robust=robust, check=check).pool(alpha)
+    n_jobs = 1 if options.get("n_jobs") == 1 else "auto"
+    fits = imp.analyze(model, family, subset=subset, robust=robust, check=check, n_jobs=n_jobs)
+    return fits.pool(alpha)
 
 
 def impute_for(

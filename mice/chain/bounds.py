@@ -65,7 +65,8 @@ def read_bounds(
 
 def _read(frame: pd.DataFrame, name: Hashable, pair: tuple[Any, Any]) -> Bounds:
     option = f"bounds[{name!r}]"
-    constants, named = [-np.inf, np.inf], [(), ()]  # type: tuple[list[float], list[Any]]
+    constants = [-np.inf, np.inf]
+    named: list[tuple[Hashable, ...]] = [(), ()]
     for side, limit in enumerate(pair):
         number = to_number(limit)
         if number is not None and not np.isnan(number):

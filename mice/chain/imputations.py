@@ -145,8 +145,7 @@ class Imputations(Printable):
             raise MiceError("Imputations that were made elsewhere have no chains to extend.")
         if m == iterations == 0:
             raise MiceError("Say what to add: imp.extend(m=10), imp.extend(iterations=10) or both.")
-        added = [*self.run.new_columns, *(name for name, _ in self.assigned)]
-        frame = self._data.drop(columns=added) if added else self._data
+        frame = given_frame(self)
         chains, sweeps = list(self.run.chains), self.iterations + iterations
         extended = run(
             frame, self.run.options, self.run.seed, chains, self.m + m, sweeps, n_jobs, progress
@@ -239,3 +238,9 @@ class Imputations(Printable):
         if self.run is not None and self.run.options.shift:
             effects = ["Shifts are conditional on the predictors; on average:", self.shifted]
         return Summary((f"{line}.", *self.plan.summary().parts, *effects, *warned))
+
+
+def given_frame(imp: Imputations) -> pd.DataFrame:
+    """The table as it was passed to `mice.impute`, without the columns that were added since."""
+    added = [*(imp.run.new_columns if imp.run else ()), *(name for name, _ in imp.assigned)]
+    return imp.data.drop(columns=added) if added else imp.data

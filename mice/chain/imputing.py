@@ -113,10 +113,10 @@ def impute(
     return run(frame, options, read_seed(seed), [], m, sweeps, n_jobs, progress)
 
 
-def read_seed(seed: Any) -> int:
+def read_seed(seed: Any, option: str = "seed") -> int:
     if isinstance(seed, np.random.Generator | np.random.RandomState):
         return int(seed.random() * 2**32)
-    return secrets.randbits(32) if seed is None else require_count("seed", seed, least=0)
+    return secrets.randbits(32) if seed is None else require_count(option, seed, least=0)
 
 
 def run(

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -42,10 +43,11 @@ class Plan(Printable, Mapping[Hashable, ColumnPlan]):
     columns: tuple[ColumnPlan, ...]
 
     def __getitem__(self, name: Hashable) -> ColumnPlan:
-        for column in self.columns:
-            if column.name == name:
-                return column
-        raise KeyError(name)
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[Hashable, ColumnPlan]:
+        return {column.name: column for column in self.columns}
 
     def __iter__(self) -> Iterator[Hashable]:
         return (column.name for column in self.columns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mice.arrays import Floats, Ints
+from mice.arrays import Floats, Ints, counting
 from mice.chain.shifts import Offset
 from mice.imputers.noise import Noise, pick, pick_level
 from mice.imputers.observed import Observed
@@ -123,8 +123,8 @@ class Proposal:
         return values
 
     def _as_codes(self, values: Floats) -> Ints:
-        codes = values.astype(np.intp)
-        if (codes.clip(0, len(self.observed.levels) - 1) != values).any():
+        codes, valid = values.astype(np.intp), counting(len(self.observed.levels), np.float64)
+        if np.count_nonzero(valid.take(codes, mode="clip") != values):
             raise ValueError("it returned values that are not level codes")
         return codes
 

@@ -4,8 +4,8 @@ import argparse
 
 from mice.cli.options import add_file_arguments, read_file
 from mice.errors import MiceError
+from mice.likelihood.little import mcar_test
 from mice.missingness.description import describe
-from mice.missingness.little import mcar_test
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-import mice
+from mice.chain.imputing import impute
 from mice.comparison import naive
 from mice.data.frames import as_frame
 from mice.display import Printable, Summary, plural
@@ -139,7 +139,7 @@ def compare(
 
     def fit(method: str) -> pd.DataFrame:
         if method == "mice":
-            imputations = mice.impute(frame, m=m, seed=seed)
+            imputations = impute(frame, m=m, seed=seed)
             pooled = imputations.analyze(lambda table: fiml(table, model)).pool(alpha=alpha)
             return pooled.table[_COLUMNS].assign(n=len(frame))
         if method == "fiml":

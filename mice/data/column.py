@@ -71,10 +71,13 @@ class Column:
     def encode(self, series: pd.Series) -> Floats:
         """Floats, with NaN for gaps and for levels that this column has not seen."""
         if self.kind is not Kind.NUMERIC:
-            codes = self._level_index.get_indexer(
-                pd.Index(series.array.astype(object), dtype=object)
-            )
-            return np.where(codes < 0, np.nan, codes)
+            cells = series.array
+            if isinstance(cells, pd.Categorical):
+                positions, labels = cells.codes, cells.categories.tolist()
+            else:
+                positions, labels = pd.factorize(np.asarray(cells.astype(object)))
+            codes = [self._codes.get(label, np.nan) for label in labels]
+            return np.asarray(np.take([*codes, np.nan], positions))
         numbers = to_numbers(series)
         if numbers is None and series.isna().all():
             return np.full(len(series), np.nan)
@@ -117,5 +120,5 @@ class Column:
         return with_cells(cells, new, cells_of(as_series(from_numbers(numbers, self.dtype))))
 
     @cached_property
-    def _level_index(self) -> pd.Index:
-        return pd.Index(list(as_series(self.distinct)), dtype=object, tupleize_cols=False)
+    def _codes(self) -> dict[Hashable, float]:
+        return {label: float(code) for code, label in enumerate(as_series(self.distinct))}

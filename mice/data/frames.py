@@ -58,7 +58,7 @@ def as_names(frame: Iterable[Hashable], names: Any, option: str) -> tuple[Hashab
 
 
 def cells_of(series: pd.Series) -> Cells:
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
 
 
 def as_series(cells: Cells, index: pd.Index | None = None) -> pd.Series:

@@ -18,6 +18,8 @@ _TIME_OBJECTS = {"datetime", "datetime64", "date", "timedelta", "timedelta64"}
 def to_numbers(series: pd.Series) -> Floats | None:
     """The column as floats with NaN for gaps, or None if it holds labels."""
     dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        return np.asarray(series.values, dtype=np.float64)
     if isinstance(dtype, pd.CategoricalDtype):
         return None
     if isinstance(dtype, pd.PeriodDtype):

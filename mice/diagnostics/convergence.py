@@ -8,13 +8,13 @@ import pandas as pd
 
 from mice.arrays import Floats, Ints, Mask
 from mice.chain.drift import drift
-from mice.chain.imputations import Imputations, Run
+from mice.chain.imputations import Imputations, Run, given_frame
 from mice.chain.program import compile_program
 from mice.chain.specification import specify
 from mice.chain.traces import Statistic
 from mice.data.numbers import to_numbers
 from mice.diagnostics.mixing import autocorrelation, bulk_r_hat, r_hat, r_hat_limit
-from mice.diagnostics.variables import COMPUTED, given_frame, labels_index
+from mice.diagnostics.variables import COMPUTED, labels_index
 from mice.display import Printable, Summary, plural
 from mice.errors import MiceError, listing
 

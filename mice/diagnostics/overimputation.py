@@ -12,14 +12,14 @@ import pandas as pd
 from mice.arrays import Ints
 from mice.chain.dependencies import blank_out
 from mice.chain.groups import read_groups
-from mice.chain.imputations import Imputations
+from mice.chain.imputations import Imputations, given_frame
 from mice.chain.imputing import read_seed, run
 from mice.chain.options import Options
 from mice.data.column import MODELLED
 from mice.data.frames import as_names
 from mice.diagnostics.calibration import Hidden, calibrate
 from mice.diagnostics.convergence import require_run
-from mice.diagnostics.variables import Variable, given_frame, labels_index, read_variable
+from mice.diagnostics.variables import Variable, labels_index, read_variable
 from mice.display import Printable, Summary
 from mice.errors import MiceError, MiceWarning, listing, require_count, require_share
 from mice.imputers.choice import BUILT_IN

@@ -110,12 +110,6 @@ def read_variable(
     return Variable(name, kind, levels, encoded[0], rows, imputed, is_date)
 
 
-def given_frame(imp: Imputations) -> pd.DataFrame:
-    """The table as it was passed to `mice.impute`, without the columns that were added since."""
-    added = [*(imp.run.new_columns if imp.run else ()), *(name for name, _ in imp.assigned)]
-    return imp.data.drop(columns=added) if added else imp.data
-
-
 def labels_index(labels: Any, name: str) -> pd.Index:
     return pd.Index(list(labels), dtype=object, name=name, tupleize_cols=False)
 

@@ -51,7 +51,7 @@ class Multinomial(Imputer):
         change[others] = mode.factor[::p] @ (deviation @ mode.factor)
         change[reference] = -change.sum()
         # Taking off half the variance keeps a rare level's mean count at the one observed.
-        totals = counts * np.exp((change - 0.5) / counts.clip(1))
+        totals = counts * np.exp((change - 0.5) / np.maximum(counts, 1.0))
         coef[:, 0] += _intercept_correction(task, X, coef, totals)
         return SoftmaxConditional(coef)
 

@@ -8,6 +8,7 @@ from scipy import special
 from mice.arrays import Floats
 from mice.data.column import Column, Kind
 from mice.imputers.multinomial import too_many_levels
+from mice.imputers.noise import Noise
 from mice.imputers.priors import FLAT, slope_penalty
 from mice.imputers.protocol import Imputer, LevelConditional
 from mice.imputers.task import Task
@@ -48,7 +49,7 @@ class Ordinal(Imputer):
 def _move_in_order(thresholds: Floats, deviation: Floats, anchor: int) -> Floats:
     """Move the gaps between thresholds on the log scale, so that none closes."""
     gaps = np.maximum(thresholds[1:] - thresholds[:-1], 1e-9)
-    stretch = ((deviation[1:] - deviation[:-1]) / gaps).clip(-5, 5)
+    stretch = np.minimum(np.maximum((deviation[1:] - deviation[:-1]) / gaps, -5.0), 5.0)
     steps = np.concatenate(([0.0], (gaps * np.exp(stretch)).cumsum()))
     moved: Floats = steps + (thresholds[anchor] + deviation[anchor] - steps[anchor])
     return moved
@@ -58,6 +59,10 @@ def _move_in_order(thresholds: Floats, deviation: Floats, anchor: int) -> Floats
 class CumulativeConditional(LevelConditional):
     slopes: Floats
     thresholds: Floats
+
+    def draw(self, rows: Floats, noise: Noise) -> Floats:
+        latent = rows[:, 1:].dot(self.slopes) + special.logit(noise.uniform())
+        return np.asarray(self.thresholds.searchsorted(latent, "right"), dtype=np.float64)
 
     def probabilities(self, rows: Floats) -> Floats:
         cuts = np.concatenate(([-np.inf], self.thresholds, [np.inf]))

@@ -52,8 +52,12 @@ class Export(Printable):
     def summary(self) -> Summary:
         first, last = self.paths[0], self.paths[-1]
         files = first if first == last else f"{plural(len(self.paths), 'file')}, {first} to {last}"
-        changes = [f"Column {old!r} is named {new!r}." for old, new in self.renamed.items()]
-        return Summary((f"Wrote {files}.", *changes, *self.notes, *filter(None, [self.command])))
+        return Summary((f"Wrote {files}.", *self._changes, *filter(None, [self.command])))
+
+    @property
+    def _changes(self) -> list[str]:
+        names = (f"Column {old!r} is named {new!r}." for old, new in self.renamed.items())
+        return [*names, *self.notes]
 
 
 def export(
@@ -106,13 +110,12 @@ def export(
     with replacing(paths) as drafts:
         for draft, tables in zip(drafts, arranged.files(), strict=True):
             writer.write(draft, arranged.fields, tables)
-    changes = [f"Column {old!r} is named {new!r}." for old, new in arranged.renamed.items()]
-    if changes or writer.notes:
-        shown = [*changes, *writer.notes]
-        rest = [f"The result lists {len(shown) - 10} more changes."] if len(shown) > 10 else []
-        warn(" ".join([f"In {target.name}:", *shown[:10], *rest]))
     command = writer.command(target, arranged) if include_original else ""
-    return Export(tuple(paths), arranged.renamed, tuple(writer.notes), command)
+    written = Export(tuple(paths), arranged.renamed, tuple(writer.notes), command)
+    if changes := written._changes:
+        rest = [f"The result lists {len(changes) - 10} more changes."] if changes[10:] else []
+        warn(" ".join([f"In {target.name}:", *changes[:10], *rest]))
+    return written
 
 
 def writer_for(path: Path, data: pd.DataFrame) -> Writer:

@@ -60,7 +60,7 @@ class RiskSets:
         """Each stratum's largest value: taking it off keeps exp() finite."""
         if not self._stratified:
             return np.asarray(eta[eta.argmax()])
-        return np.maximum.reduceat(eta, self._stratum_starts)[self._stratum]
+        return np.asarray(np.maximum.reduceat(eta, self._stratum_starts)[self._stratum])
 
     def at_risk(self, per_row: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each event, the sum over the rows at risk."""

@@ -56,7 +56,7 @@ class ProportionalOddsModel:
         stiffness = self._inner_counts * self._gap_slopes * (1 + self._gap_slopes)
         information = np.empty((p + k, p + k))
         information[:p, :p] = weighted_products(self.columns, self.weights * (upper + lower))
-        information[p:, :p] = -by_threshold @ self.columns.T
+        information[p:, :p] = -by_threshold.dot(self.columns.T)
         information[:p, p:] = information[p:, :p].T
         information[p:, p:] = (differences.T * stiffness) @ differences
         information[p:, p:] += np.diag(by_threshold.sum(axis=1, dtype=np.float64))

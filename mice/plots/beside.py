@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mice.plots.panels import short_label
-from mice.plots.style import IMPUTED, NEUTRAL, OBSERVED
+from mice.plots.style import IMPUTED, NEUTRAL, OBSERVED, short_label
 
 
 def draw_beside(ax: Axes, pooled: pd.DataFrame, complete: pd.DataFrame) -> None:

@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from mice.arrays import Floats
 from mice.diagnostics.variables import Variable, present, tidy_level
-from mice.plots.panels import set_title, short_label, show_dates, thinned
-from mice.plots.style import IMPUTED, OBSERVED
+from mice.plots.panels import set_title, show_dates, thinned
+from mice.plots.style import IMPUTED, OBSERVED, short_label
 
 _BINS = 256
 _MOST_CURVES = 30

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mice.plots.style import NEUTRAL, PALETTE, axes_or_new, plain_text
+from mice.plots.style import NEUTRAL, PALETTE, axes_or_new, short_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ def forest(table: pd.DataFrame, name: str, alpha: float, ratios: bool, ax: "Axes
         ax.xaxis.set_major_locator(ticker.MaxNLocator(6) if decades < 0.9 else steps)
         ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         ax.xaxis.set_minor_locator(ticker.NullLocator())
-    ax.set_yticks(rows, [plain_text(_shortened(str(term))) for term in table.index])
+    ax.set_yticks(rows, [short_label(term, _LONGEST_LABEL) for term in table.index])
     ax.set_ylim(len(table) - 0.5, -0.5)
     ax.set_xlabel(f"{name.capitalize()} with {100 * (1 - alpha):g}% interval")
     figures = ax.secondary_yaxis("right")
@@ -47,8 +47,3 @@ def _figures(estimate: float, low: float, high: float) -> str:
         return f"{estimate:.3g} ({low:.3g} to {high:.3g})"
     places = max(1 - int(np.floor(np.log10(scale))), 2 if scale < 100 else 0)
     return f"{estimate:.{places}f} ({low:.{places}f} to {high:.{places}f})"
-
-
-def _shortened(label: str) -> str:
-    half = _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"

@@ -19,8 +19,8 @@ from mice.diagnostics.convergence import require_run
 from mice.diagnostics.variables import Variable, imputed_names, read_variable
 from mice.errors import MiceError, require_choice
 from mice.plots import distributions
-from mice.plots.panels import finish, panels_or_new, set_title, short_label
-from mice.plots.style import IMPUTED, OBSERVED, PALETTE
+from mice.plots.panels import finish, panels_or_new, set_title
+from mice.plots.style import IMPUTED, OBSERVED, PALETTE, short_label
 
 MOST_COLUMNS = 30
 _MOST_CHAINS = 30

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from mice.arrays import Floats
 from mice.errors import MiceError, require_count
-from mice.plots.style import IMPUTED, NEUTRAL, OBSERVED, axes_or_new, plain_text
+from mice.plots.style import IMPUTED, NEUTRAL, OBSERVED, axes_or_new, short_label
 
 if TYPE_CHECKING:
     from mice.missingness.description import Description
@@ -22,6 +22,7 @@ _GAPS = LinearSegmentedColormap.from_list("gaps", [_PRESENT, IMPUTED])
 _INCHES_PER_LABEL = 0.14
 _MOST_LABELS = 150
 _MOST_BANDS = 250
+_LONGEST_LABEL = 28
 
 
 class MissingnessPlots:
@@ -90,7 +91,7 @@ class MissingnessPlots:
         for name, row in table.sort_values("outflux").iterrows():
             x, y = row["influx"], row["outflux"]
             near = ((u, v) for u, v in clusters if abs(x - u) < 0.3 and abs(y - v) < 0.035)
-            clusters.setdefault(next(near, (x, y)), []).append(_short(name))
+            clusters.setdefault(next(near, (x, y)), []).append(short_label(name, _LONGEST_LABEL))
         for spot, names in clusters.items():
             text = ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
             ax.annotate(text, spot, (6, 0), textcoords="offset points", fontsize=8)
@@ -146,7 +147,7 @@ def _image(ax: Axes, values: Floats, **options: Any) -> Any:
 
 
 def _label(ax: Axes, axis: str, names: Iterable[object]) -> None:
-    labels = [_short(name) for name in names]
+    labels = [short_label(name, _LONGEST_LABEL) for name in names]
     every = -(-len(labels) // _MOST_LABELS)
     crowded = axis == "x" and len(labels) * max(map(len, labels)) > 55
     getattr(ax, f"set_{axis}ticks")(
@@ -154,13 +155,6 @@ def _label(ax: Axes, axis: str, names: Iterable[object]) -> None:
         labels[::every],
         rotation=90 if crowded else 0,
         fontsize=8 if len(labels) > 15 else 10,
-    )
-
-
-def _short(name: object) -> str:
-    text = str(name)
-    return plain_text(
-        text if len(text) <= 26 else f"{text[:14]}\N{HORIZONTAL ELLIPSIS}{text[-10:]}"
     )
 
 

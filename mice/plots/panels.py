@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from mice.errors import MiceError
-from mice.plots.style import plain_text
+from mice.plots.style import short_label
 
 _PANEL = (3.0, 2.2)
 _TITLE = 28  # characters that fit above a panel
@@ -58,12 +58,6 @@ def finish(axes: Sequence[Axes], handles: Iterable[Any] = (), *, own_figure: boo
         else:
             axes[0].legend(**style)
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
-
-
-def short_label(name: object, most: int = 30) -> str:
-    text, half = str(name), most // 2
-    cut = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
-    return plain_text(text if len(text) <= most else cut)
 
 
 def set_title(ax: Axes, name: object, suffix: str = "") -> None:

@@ -27,3 +27,9 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.0)) -> "A
 def plain_text(label: object) -> str:
     """A user's label as text that matplotlib draws as it is, and not as mathematics."""
     return str(label).replace("$", r"\$")
+
+
+def short_label(name: object, most: int = 30) -> str:
+    text, half = str(name), most // 2
+    cut = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
+    return plain_text(text if len(text) <= most else cut)

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from mice.chain.imputations import Imputations
+from mice.chain.imputations import Imputations, given_frame
 from mice.chain.options import Options
 from mice.chain.shifts import describe_shift
 from mice.data.column import MODELLED
 from mice.diagnostics.convergence import Convergence
-from mice.diagnostics.variables import COMPUTED, format_share, given_frame
+from mice.diagnostics.variables import COMPUTED, format_share
 from mice.display import plural
 from mice.pooling.pooled import Pooled
 from mice.reporting.complete_cases import CompleteCases

@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mice.chain.events import NOTE
-from mice.chain.imputations import Imputations
+from mice.chain.imputations import Imputations, given_frame
 from mice.data.column import MODELLED
 from mice.diagnostics.convergence import Convergence
 from mice.diagnostics.variables import (
     format_share,
-    given_frame,
     imputed_names,
     labels_index,
     present,

@@ -117,7 +117,7 @@ class MICEImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
 
     def _fit(self, X: Any, *, to_average: bool) -> Self:
         self._check_settings()
-        m, seed = require_count("m", self.m), _read_random_state(self.random_state)
+        m, seed = require_count("m", self.m), read_seed(self.random_state, "random_state")
         frame = read_input(self, X)
         options = read_options(frame, **{name: getattr(self, name) for name in _COLUMN_OPTIONS})
         model = freeze(
@@ -209,11 +209,3 @@ class MICEImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         if self._keeps_labels:
             labels = frame.columns if len(features) == frame.shape[1] else list(self.model_.columns)
         return frame_of(features, labels, frame.index)
-
-
-def _read_random_state(random_state: Any) -> int:
-    if random_state is None or isinstance(
-        random_state, np.random.Generator | np.random.RandomState
-    ):
-        return read_seed(random_state)
-    return require_count("random_state", random_state, least=0)

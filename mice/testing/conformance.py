@@ -70,10 +70,8 @@ def check_imputer(
                 if name == "values":  # every other check needs them
                     break
     if faults:
-        lines = "\n".join(line for line, _ in faults)
-        raise MiceError(f"The method {imputer.name!r} failed these checks:\n{lines}") from faults[
-            0
-        ][1]
+        lines, first = "\n".join(line for line, _ in faults), faults[0][1]
+        raise MiceError(f"The method {imputer.name!r} failed these checks:\n{lines}") from first
     table = pd.Series(results).rename_axis(["kind", "check"]).to_frame("result")
     return CheckReport(imputer.name, table)
 

@@ -204,3 +204,10 @@ def test_refusals(imp, tmp_path):
         with pytest.raises(mice.MiceError, match=message):
             write()
     assert os.listdir(tmp_path) == []
+
+
+def test_numbers_that_are_spelled_late_give_the_same_file(awkward, tmp_path, monkeypatch):
+    quietly(awkward.export, tmp_path / "early.csv")
+    monkeypatch.setattr("mice.io.writers.delimited._MOST_SPELLED", 0)
+    quietly(awkward.export, tmp_path / "late.csv")
+    assert (tmp_path / "late.csv").read_bytes() == (tmp_path / "early.csv").read_bytes()

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import logit
 
 import mice
-from benchmarks.validity import shifts as designs
+from benchmarks.validity.designs import shifts as designs
 
 
 def cells(frame, shift, m=4, **options):

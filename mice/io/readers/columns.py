@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mice.arrays import Ints
+from mice.data.frames import as_series, cells_of
 from mice.errors import MiceError, MiceWarning, listing, warn
 from mice.io.formulas import unguard
 from mice.io.readers.dates import date_readings, refuse_stray_dates
@@ -220,5 +221,5 @@ def _spread(values: pd.Series, codes: Ints, name: str, settings: Settings) -> pd
             values = values.astype("boolean")
         elif values.dtype.kind in "iu" and values.abs().max() > 2**53:
             values = values.convert_dtypes()
-    series = values.reset_index(drop=True).reindex(codes).reset_index(drop=True)
+    series = as_series(pd.api.extensions.take(cells_of(values), codes, allow_fill=True))
     return settings.blank_codes(name, series)

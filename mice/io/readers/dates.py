@@ -41,9 +41,8 @@ def refuse_stray_dates(name: str, cells: NDArray[Any]) -> None:
     """Refuse dates of which only some can be read: as labels they would be wrongly modelled."""
     failures = [cells[_parse(cells, layout).isna()] for layout in _formats(cells)]
     sample = cells[:: 1 + len(cells) // 20]
-    if failures and 2 * sum(bool(_formats(sample[k : k + 1])) for k in range(len(sample))) > len(
-        sample
-    ):
+    dates = (_formats(sample[k : k + 1]) for k in range(len(sample)))
+    if failures and 2 * sum(map(bool, dates)) > len(sample):
         strays = min(failures, key=len)
         cause = (
             f"but {listing(strays, 4)} cannot be read like the others"

@@ -43,7 +43,7 @@ class Table:
 
 def find_table(grid: Grid, settings: Settings) -> Table:
     rows = grid.rows
-    held = [k for k, row in enumerate(rows) if any(cell != "" and _text(cell) for cell in row)]
+    held = [k for k, row in enumerate(rows) if any(map(str.strip, map(str, row)))]
     if not held:
         raise MiceError("it holds no cells. Save or export it again.")
     top = _header(grid, held, settings.header)
@@ -71,7 +71,8 @@ def find_table(grid: Grid, settings: Settings) -> Table:
             f"column {lost[0] + 1} has values, but no name on {grid.place(top)}. Name it or, if "
             "the names are elsewhere, give their line with header= (--header)."
         )
-    names, cells = [names[j] for j in kept], cells[:, kept]
+    if empty:
+        names, cells = [names[j] for j in kept], cells[:, kept]
     if settings.header is None:
         _refuse_values_as_names(names, cells, grid.place(top))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

@@ -15,7 +15,7 @@ from mice.errors import MiceError, listing, warn
 _CONVENTIONS = {".": (",", ("en", "en_IN")), ",": (".", ("de",))}
 _UNIT = re.compile("[$€£¥₹%]")
 _SPACE = re.compile(r"(?<=\d)[ '\u2019](?=\d)")
-_NOT_IN_A_NUMBER = re.compile(r"[^0-9\n.,+\-eEinfINFtyTY]")
+_IN_A_NUMBER = b"0123456789\n.,+-eEinfINFtyTY"
 _ONES = str.maketrans(string.digits, "1" * 10)
 _QUANTITY = re.compile(r"[(<>$€£+\-\u2212]{0,2} ?\d+(?:[.,\s]\d{3})*(?:[.,]\d+)? ?[)%€$£\-]?")
 _MOST_CODES = 10
@@ -27,14 +27,14 @@ def number_readings(name: str, cells: NDArray[Any], decimal: str | None) -> dict
     if text.count("\n") != len(cells) + 1 or re.search(r"\n0\d+\n", text):
         return {}
     units: set[str] = set()
-    if is_dressed := bool(_NOT_IN_A_NUMBER.search(text)):
+    if is_dressed := not _is_bare(text):
         # Full-width digits, no-break spaces and the like; but 10² must not become 102.
         if re.search("[²³¹\u2070-\u209f\u2460-\u24ff]", text):
             return {}
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
         if len(units := set(_UNIT.findall(text))) == 1 and all(map(_UNIT.search, cells)):
             text = re.sub(rf"(?m)^(-?){_UNIT.pattern} ?| ?{_UNIT.pattern}$", r"\1", text)
-        if _NOT_IN_A_NUMBER.search(_SPACE.sub("", text)):
+        if not _is_bare(_SPACE.sub("", text)):
             return {}
     readings = {}
     has_marks = "." in text or "," in text
@@ -45,6 +45,10 @@ def number_readings(name: str, cells: NDArray[Any], decimal: str | None) -> dict
     if readings and "%" in units:
         warn(f"Column {name!r} holds percentages. They were read as shown: 12% is 12, not 0.12.")
     return readings
+
+
+def _is_bare(text: str) -> bool:
+    return text.isascii() and not text.encode().translate(None, _IN_A_NUMBER)
 
 
 def _parse(text: str, decimal: str) -> NDArray[Any] | None:

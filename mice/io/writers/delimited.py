@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mice.errors import listing
 from mice.io.formulas import guard
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from mice.io.layouts import Arranged
 
 _CELLS_AT_ONCE = 500_000
+# As text a number takes nine times the memory, so beyond this many they are spelled as they go out.
+_MOST_SPELLED = 4_000_000
 
 
 class Csv(Writer):
@@ -23,6 +26,7 @@ class Csv(Writer):
     delimiter = ","
     r_reader = "read.csv"
     _r_options = ""
+    _spelled = 0
 
     def prepare(self, field: Field, pool: pd.Series, imputed: bool) -> tuple[Field, pd.Series]:
         """Spell each value once, however many tables hold it."""
@@ -43,8 +47,10 @@ class Csv(Writer):
                 )
             texts = [self._quoted(text) for text in texts]
         elif field.kind == "number":
-            # Through float64, so that a float32 is the same number to whoever reads it.
-            texts = [repr(number).removesuffix(".0") for number in values.tolist()]
+            if self._spelled + len(values) > _MOST_SPELLED:
+                return field, pool
+            self._spelled += len(values)
+            texts = _spell(values.to_numpy())
         elif field.kind == "boolean":
             texts = ["TRUE" if value else "FALSE" for value in values]
         elif field.kind in ("date", "time"):
@@ -59,9 +65,12 @@ class Csv(Writer):
             file.write(self.delimiter.join(self._quoted(field.name) for field in fields) + "\n")
             for table in tables:
                 columns = [cells.to_numpy() for _, cells in table.items()]
-                columns = [c if c.dtype == object else c.astype(str) for c in columns]
                 for start in range(0, len(table), step):
-                    rows = zip(*(c[start : start + step].tolist() for c in columns), strict=True)
+                    parts = (column[start : start + step] for column in columns)
+                    texts = (
+                        part.tolist() if part.dtype == object else _spell(part) for part in parts
+                    )
+                    rows = zip(*texts, strict=True)
                     file.write("\n".join(map(self.delimiter.join, rows)) + "\n")
 
     def command(self, path: Path, arranged: "Arranged") -> str:
@@ -74,6 +83,11 @@ class Csv(Writer):
 
     def _quoted(self, text: str) -> str:
         return '"' + (guard(text) if self.guard_formulas else text).replace('"', '""') + '"'
+
+
+def _spell(numbers: NDArray[Any]) -> list[str]:
+    # Through float64, so that a float32 is the same number to whoever reads it.
+    return [repr(x).removesuffix(".0") if x == x else "NA" for x in numbers.tolist()]
 
 
 class Tsv(Csv):

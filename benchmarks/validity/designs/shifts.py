@@ -3,11 +3,8 @@
 In every design, rows without `y` differ from the others by a known shift, given the predictors.
 Where there is a second incomplete column `z`, they differ in `z` too. Imputing as if the gaps were
 at random is the control, and must miss.
-
-Run: python -m benchmarks.validity.shifts [RUNS [DESIGN ...]]
 """
 
-import sys
 from functools import partial
 
 import numpy as np
@@ -16,7 +13,6 @@ from scipy.special import expit
 
 import mice
 from benchmarks.validity.design import CONTROL, VALID, Design, Method, hide, pool_influence
-from benchmarks.validity.harness import study
 
 DELTA = -1.5
 ARMS = {"drug": -1.5, "placebo": 0.5}
@@ -122,20 +118,3 @@ DESIGNS = [
     ),
     design("shift-two-arms", mice.Shift(ARMS, by="arm"), deltas=ARMS),
 ]
-
-
-def main(runs=1000, *names):
-    missed = False
-    for each in DESIGNS:
-        if not names or each.name in names:
-            table = study(each, int(runs))
-            shown = table[
-                ["truth", "bias %", "bias SE", "coverage", "cov. SE", "target", "verdict"]
-            ]
-            print(f"\n{each.name}\n{shown.round(3).to_string()}", flush=True)
-            missed |= (table["verdict"] == "FAIL").any()
-    return bool(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
