@@ -11,7 +11,7 @@ from mice.chain.imputations import Filled, Imputations
 from mice.chain.options import FrameFunction
 from mice.chain.plan import ColumnPlan, Plan
 from mice.chain.rules import read_rule
-from mice.data.frames import cells_of, frame_of
+from mice.data.frames import cells_of
 from mice.errors import MiceError
 
 
@@ -27,8 +27,7 @@ def assign_column(imp: Imputations, name: Hashable, function: FrameFunction) -> 
     rule = read_rule(f"assign({name}=...)", function, imp[0].reset_index(drop=True))
 
     def compute(number: int) -> pd.Series:
-        columns = (imp.column(source, number) for source in rule.sources)
-        return rule(frame_of(columns, list(rule.sources)))
+        return rule(rule.table(imp.column(source, number) for source in rule.sources))
 
     # A cell counts as imputed if a source's is, or if the tables differ there, as after centring.
     first, imputed = compute(0), np.zeros(len(data), dtype=bool)

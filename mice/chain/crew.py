@@ -17,7 +17,7 @@ from mice.parallel.threads import single_threaded
 
 # All in seconds. A process takes about one to start. Threads start at once and share their memory,
 # but gain only where steps are long enough to run mostly outside the interpreter.
-_TRIAL = 0.03
+_TRIAL = 0.02
 _WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 1.2, 0.15
 _LONG_STEP, _SHORT_RUN = 0.002, 4.0
 _ALWAYS_THREADS = 100_000  # rows
@@ -29,6 +29,23 @@ class _Turn(NamedTuple):
     state: ChainState
     until: int
     stride: int  # the most sweeps to run before another chain's turn
+
+
+class _Pace:
+    """Seconds per step in the faster of the last two trials: one may have paid for an import."""
+
+    def __init__(self) -> None:
+        self.steps, self._trial, self._last = 0, (0, time.perf_counter()), 0.0
+
+    def count_a_step(self) -> float:
+        """The pace if a trial has just ended, or else 0."""
+        self.steps += 1
+        (steps, start), now = self._trial, time.perf_counter()
+        if now - start < _TRIAL:
+            return 0.0
+        before, self._last = self._last, (now - start) / (self.steps - steps)
+        self._trial = self.steps, now
+        return min(before, self._last)
 
 
 class Crew:
@@ -45,6 +62,7 @@ class Crew:
 
     def __exit__(self, *_: object) -> None:
         self._team.close()
+        del self._team  # it points back here, which would keep the program in memory
         for process in self._processes:
             process.interrupt()
 
@@ -52,8 +70,7 @@ class Crew:
         """Replace each state as soon as it has moved on, so that its old cells are freed."""
         self._states, self._done = states, self._progress.done
         self._sweeps = sum(until - state.sweeps for state in states)
-        self._steps, self._start = 0, time.perf_counter()
-        self._next_look = self._start + _TRIAL
+        self._pace = _Pace()
         turns = (_Turn(state, until, until) for state in states if state.sweeps < until)
         if self._sent is None:
             self._team.work(partial(_run, self._program, self._watch_pace), turns)
@@ -78,12 +95,8 @@ class Crew:
 
     def _watch_pace(self, finished: int) -> None:
         self._progress(finished)
-        if self._may_recruit:
-            if self._steps and (now := time.perf_counter()) > self._next_look:
-                self._next_look = now + _TRIAL
-                step, steps = (now - self._start) / self._steps, len(self._program.sweep)
-                self._recruit(step, step * (self._sweeps * steps - self._steps))
-            self._steps += not finished
+        if self._may_recruit and not finished and (step := self._pace.count_a_step()):
+            self._recruit(step, step * (self._sweeps * len(self._program.sweep) - self._pace.steps))
 
     def _recruit(self, step: float, remaining: float) -> None:
         """Ask for the help that suits the seconds per step, and the seconds of work that remain."""
@@ -98,10 +111,11 @@ class Crew:
         most = self._affordable if self._n_jobs == "auto" else len(self._states)
         self._cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
         run = partial(_run, self._program, self._progress)
-        helpers: list[Helper[_Turn]] = [nullcontext(run)] * (self._cores - 1)
-        if helpers and not threads:
-            self._processes = start_processes(run, len(helpers))
-            helpers = [*self._processes]
+        if self._cores > 1 and not threads:
+            self._processes = start_processes(run, self._cores - 1, insist=self._n_jobs != "auto")
+        helpers: list[Helper[_Turn]] = [*self._processes]
+        if not helpers and (threads or step > _LONG_STEP):
+            helpers = [nullcontext(run)] * (self._cores - 1)
         for helper in helpers:
             self._team.recruit(helper)
 

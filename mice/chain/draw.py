@@ -14,6 +14,7 @@ from mice.chain.shifts import Offset
 from mice.chain.snapshot import Snapshot
 from mice.chain.table import Place
 from mice.chain.workspace import Workspace
+from mice.data.frames import as_series
 from mice.imputers.noise import StreamNoise
 from mice.imputers.observed import Observed
 from mice.imputers.protocol import Conditional, Imputer
@@ -96,7 +97,9 @@ class Draw:
         if self.bounds is None:
             return None
         now, rows = Snapshot(workspace.table, workspace.cells), self.place.rows
-        numbers = {name: numbers_in(now.column(name))[rows] for name in self.bounds.columns}
+        numbers = {
+            name: numbers_in(as_series(now.column(name).take(rows))) for name in self.bounds.columns
+        }
         return self.bounds.per_row(len(rows), numbers)
 
     def write(self, workspace: Workspace, values: Floats, nearby: Floats | None) -> None:

@@ -1,12 +1,13 @@
 """Users' functions of the table: calling them, and finding out which columns they read."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from mice.arrays import Mask
+from mice.arrays import Cells, Mask
 from mice.chain.options import FrameFunction
 from mice.data.frames import cells_of, frame_of, with_cells
 from mice.errors import MiceError, MissingFunction
@@ -43,6 +44,16 @@ class Rule:
             return result
         reordered = result.index.is_unique and result.index.isin(frame.index).all()
         return result.reindex(frame.index) if reordered else result.set_axis(frame.index)
+
+    def table(self, columns: Iterable[Cells]) -> pd.DataFrame:
+        """What the function is called with, given its sources' cells."""
+        return frame_of(columns, self._labels)
+
+    @cached_property
+    def _labels(self) -> pd.Index:
+        labels = pd.Index(list(self.sources))
+        labels.get_loc(labels[0])  # pandas builds its lookup table now, before threads share it
+        return labels
 
     def holds(self, frame: pd.DataFrame) -> Mask:
         """The rows where the function gives True."""

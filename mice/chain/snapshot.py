@@ -1,29 +1,31 @@
 """A chain's cells as the user's own columns, for the user's functions."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mice.arrays import Cells, Floats, Mask
+from mice.chain.bounds import numbers_in
 from mice.chain.dependencies import blank_out
 from mice.chain.rules import Rule
 from mice.chain.table import Table
-from mice.data.frames import as_series, cells_of, frame_of, with_cells
+from mice.data.frames import as_series, cells_of, with_cells
 from mice.errors import MiceError, listing
 
 
 class Snapshot:
     def __init__(self, table: Table, cells: Floats) -> None:
         self._table, self._cells = table, cells
-        self._columns: dict[Hashable, pd.Series] = {}
+        self._columns: dict[Hashable, Cells] = {}
 
-    def column(self, name: Hashable) -> pd.Series:
+    def column(self, name: Hashable) -> Cells:
         if name not in self._columns:
-            series, place = self._table.originals[name], self._table.gaps.get(name)
-            if place is not None:
-                series = as_series(with_cells(cells_of(series), place.rows, self.filled(name)))
-            self._columns[name] = series
+            cells, place = cells_of(self._table.originals[name]), self._table.gaps.get(name)
+            self._columns[name] = (
+                with_cells(cells, place.rows, self.filled(name)) if place else cells
+            )
         return self._columns[name]
 
     def filled(self, name: Hashable) -> Cells:
@@ -31,29 +33,30 @@ class Snapshot:
         place, rule = self._table.gaps[name], self._table.rules.derived.get(name)
         if rule is None:
             return self._table.columns[name].decode(self._cells[place.slots])
-        computed = rule(self.frame(rule)).iloc[place.rows]
-        empty = (
-            np.isinf(computed.to_numpy(float, na_value=0)) if computed.dtype.kind == "f" else False
-        )
+        cells = cells_of(rule(self.frame(rule))).take(place.rows)
+        empty: Any = False
+        if cells.dtype.kind == "f":
+            empty = np.isinf(
+                cells if isinstance(cells, np.ndarray) else numbers_in(as_series(cells))
+            )
         if name in self._table.rules.gates:
             empty = empty | ~self.applies(name)[place.rows]
-        if np.any(empty):
-            computed = blank_out(computed, np.asarray(empty))
-        return _cast(computed, self._table.originals[name], rule)
+        if np.count_nonzero(empty):
+            cells = cells_of(blank_out(as_series(cells), empty))
+        dtype = self._table.originals[name].dtype
+        return cells if cells.dtype == dtype else _cast(as_series(cells), dtype, rule)
 
     def applies(self, name: Hashable) -> Mask:
         gate = self._table.rules.gates[name]
         return gate.holds(self.frame(gate))
 
     def frame(self, rule: Rule) -> pd.DataFrame:
-        return frame_of((cells_of(self.column(name)) for name in rule.sources), list(rule.sources))
+        return rule.table(map(self.column, rule.sources))
 
 
-def _cast(computed: pd.Series, original: pd.Series, rule: Rule) -> Cells:
+def _cast(computed: pd.Series, dtype: Any, rule: Rule) -> Cells:
     """Computed values in their column's dtype, unless that would alter them."""
-    dtype, misfits = original.dtype, computed[:0]
-    if computed.dtype == dtype:
-        return cells_of(computed)
+    misfits = computed[:0]
     if isinstance(dtype, pd.CategoricalDtype):
         misfits = computed[~computed.isin(dtype.categories)].dropna()
     elif dtype.kind in "iub" and computed.dtype.kind == "f":

@@ -1,13 +1,21 @@
 """Helper processes. They outlive a run, so that the next one finds them ready."""
 
+import io
 import itertools
 import os
 import pickle
+import sys
+import sysconfig
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any
+
+import cloudpickle
 
 _IDLE_SECONDS = 300
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # its idle threads would slow the start
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_NEVER_OWN = ("mice", "__main__")  # what a script or notebook defines is sent as it stands
 _idle: list[Any] = []
 _serials = itertools.count()
 # In a helper process: the job that it was sent last, under its serial number.
@@ -21,22 +29,42 @@ def has_idle_process() -> bool:
     return bool(_idle)
 
 
-def start_processes(job: Callable[[Any], Any], count: int) -> list["Process"]:
-    """None at all if the job cannot be sent, as when a user's function holds a lock."""
-    import cloudpickle
+def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> list["Process"]:
+    """None if the job cannot be sent, as when a user's function holds a lock.
 
+    Another process imports the user's own modules anew, and so misses whatever has been set in them
+    since. Jobs that use one stay here unless the user insists.
+    """
+    file = io.BytesIO()
+    pickler = _Pickler(file)
     try:
-        pickled = cloudpickle.dumps(job)
+        pickler.dump(job)
     except Exception:
         return []
-    return [Process(pickled) for _ in range(count)]
+    if pickler.found_own_module and not insist:
+        return []
+    pickled = file.getvalue()
+    return [Process(pickled, keep=not pickler.found_own_module) for _ in range(count)]
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    found_own_module = False
+
+    def persistent_id(self, value: object) -> None:
+        if isinstance(value, type | FunctionType):
+            value = sys.modules.get(value.__module__)
+        if isinstance(value, ModuleType) and value.__name__.split(".")[0] not in _NEVER_OWN:
+            file = getattr(value, "__file__", None) or _STANDARD_LIBRARY
+            is_installed = file.startswith(_STANDARD_LIBRARY) or "-packages" in file
+            self.found_own_module |= not is_installed
 
 
 class Process:
     """A helper that runs a pickled function in another process, which is sent it only once."""
 
-    def __init__(self, pickled: bytes) -> None:
-        self._pickled, self._serial = pickled, next(_serials)
+    def __init__(self, pickled: bytes, *, keep: bool) -> None:
+        """Without `keep`, it ends with the run: it would not see a module that is reloaded."""
+        self._pickled, self._keep, self._serial = pickled, keep, next(_serials)
         self._busy: Any = None
 
     def __enter__(self) -> Callable[[Any], Any]:
@@ -50,9 +78,11 @@ class Process:
         return self._call
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if failure is None:
+        if failure is None and self._keep:
             self._executor.submit(_forget)
             _idle.append(self._executor)
+        else:
+            self._executor.shutdown(wait=False)
 
     def interrupt(self) -> None:
         """Kill the process if it is in the middle of a job."""

@@ -1,6 +1,7 @@
 """Chains in threads and in other processes."""
 
 import _thread
+import importlib
 import os
 import threading
 import time
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 
 import mice
@@ -43,6 +45,7 @@ def identity():
 @pytest.fixture
 def processes_at_once(monkeypatch):
     monkeypatch.setattr(crew, "_SHORT_RUN", 0)
+    monkeypatch.setattr(crew, "_WORTH_A_NEW_PROCESS", 0)
 
 
 def workers(folder):
@@ -71,11 +74,26 @@ def test_a_method_that_cannot_be_sent_runs_at_home(processes_at_once):
 
     def guarded(y, _, X, rng):
         with lock:
-            calls.append(time.sleep(0.05 if len(calls) < 3 else 0))
+            calls.append(time.sleep(0.05 if len(calls) < 9 else 0))
             return rng.choice(y, len(X))
 
     mice.impute(FRAME, methods={"a": guarded}, n_jobs=2, **RUN)
     assert len(calls) == RUN["m"] * RUN["iterations"]
+
+
+def test_by_default_a_users_own_module_runs_as_it_stands(tmp_path, monkeypatch, processes_at_once):
+    (tmp_path / "own_methods.py").write_text(
+        "import time\n"
+        "VALUE = 0.0\n"
+        "def fixed(y, _, X, rng):\n"
+        "    time.sleep(0.12)\n"
+        "    return [VALUE] * len(X)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("own_methods")
+    module.VALUE = 7.0
+    imp = mice.impute(FRAME, methods={"a": module.fixed}, **RUN)
+    assert np.allclose(imp.filled["a"].tables, 7.0)
 
 
 def test_an_error_in_a_helper_reaches_the_caller():

@@ -11,7 +11,7 @@ from mice.chain.dependencies import Dependencies, in_order
 from mice.chain.rules import Rule
 from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED, Column, Kind
-from mice.data.frames import as_series, frame_of
+from mice.data.frames import as_series
 from mice.data.numbers import to_numbers
 from mice.data.schema import read_column
 from mice.display import plural
@@ -103,7 +103,7 @@ def _derive(
     for name, rule in rules.items():
         if name in gaps and gaps[name].any():
             sources = (variables[source].as_cells(arrays[source]) for source in rule.sources)
-            computed = variables[name].from_series(rule(frame_of(sources, list(rule.sources))))
+            computed = variables[name].from_series(rule(rule.table(sources)))
             arrays[name] = np.where(gaps[name], computed, arrays[name])
     return arrays
 
