@@ -37,7 +37,7 @@ def measured(call):
 
 
 def imputer(frame, **options):
-    mice.impute(frame[:500], m=2, iterations=1, n_jobs=1).analyze("v9 ~ v8")  # pays for the imports
+    mice.analyze(table(100, 3, 1), "v1 ~ v2", m=2, n_jobs=1)  # pays for the imports
     return partial(mice.impute, frame, seed=1, progress=False, **options)
 
 

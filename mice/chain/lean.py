@@ -18,22 +18,19 @@ MOST_HELD = 5_000_000
 class LeanValues(Mapping[Hashable, Floats]):
     """Encoded columns. Plain numbers are encoded anew from the table whenever they are read."""
 
-    def __init__(
-        self, frame: pd.DataFrame, columns: Mapping[Hashable, Column], values: Mapping[Any, Floats]
-    ) -> None:
-        self._numeric = {
-            name: column
-            for name, column in columns.items()
-            if column.kind is Kind.NUMERIC and frame[name].dtype == np.float64
-        }
-        self._arrays = {
-            name: frame[name].to_numpy() if name in self._numeric else encoded
-            for name, encoded in values.items()
-        }
+    def __init__(self, frame: pd.DataFrame, columns: Mapping[Hashable, Column]) -> None:
+        """A column must be among `columns` by the time that its values are set."""
+        self._columns = columns
+        self._floats = {n: s.to_numpy() for n, s in frame.items() if s.dtype == np.float64}
+        self._arrays: dict[Hashable, Floats | None] = {}
+
+    def __setitem__(self, name: Hashable, encoded: Floats) -> None:
+        is_plain = name in self._floats and self._columns[name].kind is Kind.NUMERIC
+        self._arrays[name] = None if is_plain else encoded
 
     def __getitem__(self, name: Hashable) -> Floats:
-        array: Floats = self._arrays[name]
-        return self._numeric[name].standardise(array) if name in self._numeric else array
+        held = self._arrays[name]
+        return self._columns[name].standardise(self._floats[name]) if held is None else held
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._arrays)
@@ -43,7 +40,7 @@ class LeanValues(Mapping[Hashable, Floats]):
 
 
 class LeanObserved(Observed):
-    """A numeric column's known cells, held as a mask."""
+    """A numeric column's known cells, held as one bit per row."""
 
     def __init__(
         self, column: Column, rows: Ints, table: LeanValues, weights: Floats | None
@@ -51,16 +48,17 @@ class LeanObserved(Observed):
         values = table[column.name]
         super().__init__(column, rows, values[rows], weights)
         del self._rows, self._y
-        self._table, self._known = table, np.zeros(len(values), dtype=bool)
-        self._known[rows] = True
+        known = np.zeros(len(values), dtype=bool)
+        known[rows] = True
+        self._table, self._bits = table, np.packbits(known)
 
     @property
     def rows(self) -> Ints:
-        return np.flatnonzero(self._known)
+        return np.flatnonzero(np.unpackbits(self._bits).view(bool))
 
     @property
     def y(self) -> Floats:
-        return self._table[self.column.name].compress(self._known)
+        return self._table[self.column.name].take(self.rows)
 
 
 @dataclass(frozen=True, eq=False)

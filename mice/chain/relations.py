@@ -50,12 +50,12 @@ class Relations:
         return weights
 
 
-def find_relations(values: Mapping[Hashable, Floats]) -> list[Relations]:
-    """The groups of related columns. `values` are encoded, with NaN for gaps."""
-    names, columns = list(values), list(values.values())
+def find_relations(names: list[Hashable], values: Mapping[Hashable, Floats]) -> list[Relations]:
+    """The groups of related columns among `names`. `values` are encoded, with NaN for gaps."""
     if len(names) < 2:
         return []
-    sample = np.array([column[:: 1 + len(column) // _SEARCH_ROWS] for column in columns])
+    step = 1 + len(values[names[0]]) // _SEARCH_ROWS
+    sample = np.array([values[name][::step].copy() for name in names])
     present = ~np.isnan(sample)
     sample[~present] = 0
     bits = np.packbits(present, axis=1)
@@ -69,7 +69,7 @@ def find_relations(values: Mapping[Hashable, Floats]) -> list[Relations]:
         independent[target] = False
         closest = np.argsort(-np.abs(precision[target]) / np.sqrt(inflation))
         terms = _exact_terms(sample, bits, target, closest[independent[closest]])
-        equation = None if terms is None else _confirm(columns, target, terms)
+        equation = None if terms is None else _confirm(names, values, target, terms)
         if equation is None:
             independent[target] = True
         else:
@@ -96,9 +96,11 @@ def _exact_terms(sample: Floats, present: Any, target: int, closest: Ints) -> In
     return terms
 
 
-def _confirm(columns: list[Floats], target: int, terms: Ints) -> Floats | None:
+def _confirm(
+    names: list[Hashable], values: Mapping[Hashable, Floats], target: int, terms: Ints
+) -> Floats | None:
     """The relation's equation, if it holds on every row that can test it."""
-    members = np.array([columns[member] for member in (*terms, target)])
+    members = np.array([values[names[member]] for member in (*terms, target)])
     members = members[:, ~np.isnan(members).any(axis=0)]
     varying = (members != np.median(members, axis=1)[:, None]).sum(axis=1)
     if varying[-1] < _LEAST_VARYING or (len(terms) == 1 and varying[0] < _LEAST_VARYING):
@@ -107,7 +109,7 @@ def _confirm(columns: list[Floats], target: int, terms: Ints) -> Floats | None:
     coef = np.linalg.lstsq(X, members[-1], rcond=1e-6)[0]
     if np.abs(X @ coef - members[-1]).max() > _EXACT:
         return None
-    equation = np.zeros(len(columns) + 1)
+    equation = np.zeros(len(names) + 1)
     equation[[*terms, -1]], equation[target] = coef, -1
     return equation
 

@@ -114,7 +114,7 @@ def specify(frame: pd.DataFrame, options: Options, *, every_column: bool = False
         options,
         frame,
         columns,
-        LeanValues(frame, columns, values) if frame.size > MOST_HELD else values,
+        values,
         missing,
         layout,
         models,
@@ -132,8 +132,9 @@ def _read_columns(
     options: Options,
     named: Mapping[Hashable, Imputer],
     rules: Dependencies,
-) -> tuple[dict[Hashable, Column], dict[Hashable, Floats]]:
-    columns, values = {}, {}
+) -> tuple[dict[Hashable, Column], dict[Hashable, Floats] | LeanValues]:
+    columns: dict[Hashable, Column] = {}
+    values = LeanValues(frame, columns) if frame.size > MOST_HELD else dict[Hashable, Floats]()
     for name, series in frame.items():
         if name in options.skip or (name == options.cluster and name is not None):
             column, encoded = carried_column(name, series)
@@ -194,18 +195,18 @@ def _relations(
     options: Options,
     rules: Dependencies,
 ) -> list[Relations]:
-    eligible = {
-        name: values[name]
+    eligible = [
+        name
         for name, column in columns.items()
         if column.kind in (Kind.NUMERIC, Kind.BINARY)
         and can_predict(column)
         and not rules.sources(name)
-    }
+    ]
     listed: Any = {} if isinstance(options.predictors, str) else options.predictors
     # A user who keeps one member out of another's model does not want it deduced from it.
     return [
         group
-        for group in find_relations(eligible)
+        for group in find_relations(eligible, values)
         if all(
             {*group.members} <= {name, *listed[name]} for name in group.members if name in listed
         )

@@ -52,30 +52,37 @@ class PMM(Imputer):
 
     def fit(self, task: Task, rng: np.random.Generator) -> Conditional:
         fit = fit_linear(task.cross_products())
-        fitted = task.predict(fit.coef)
         if self.matching == "classic":
+            fitted = task.predict(fit.coef)
             rows = rng.permutation(len(fitted)) if task.weights is None else task.resample(rng)
             pool = DonorPool(fitted[rows], task.y[rows], self.donors)
             return ClassicMatch(fit.draw(rng)[0], pool)
+        coef, predictions, donated, widening = _resample(task, fit, rng)
+        support = task.observed.support
+        return Match(coef, CorrectedPool(predictions, donated, self.donors, support, widening))
 
-        # One Newton step from the fit towards that of a bootstrap sample.
-        rows, size, residuals = task.resample(rng), task.observed.size, task.y - fitted
-        inflation = math.sqrt(size / max(size - fit.parameters, 1.0))
-        pulls: Any = np.bincount(rows, residuals.take(rows), len(fitted))
-        if fit.shrunk:
-            pulls -= residuals if task.weights is None else task.weights * residuals
-        coef = fit.coef + inflation * solve(fit.factor, task.project(pulls))
-        predictions = task.predict(coef)
-        widening = 0.0
-        if fit.shrunk:
-            predictions -= _own_influence(task, fit, residuals, inflation * pulls)
-        elif fit.parameters > max(2, size / _ROWS_PER_PARAMETER):
-            # The donors have been fitted twice over, which leaves their residuals too small.
-            widening = inflation**2 - 1
-        donated, support = task.y.take(rows), task.observed.support
-        return Match(
-            coef, CorrectedPool(predictions.take(rows), donated, self.donors, support, widening)
-        )
+
+def _resample(
+    task: Task, fit: LinearFit, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats, float]:
+    """A bootstrap sample's coefficients, predictions and values, and its residuals' widening.
+
+    The coefficients are one Newton step from the fit towards the sample's own.
+    """
+    rows, size, residuals = task.resample(rng), task.observed.size, task.y - task.predict(fit.coef)
+    inflation = math.sqrt(size / max(size - fit.parameters, 1.0))
+    pulls: Any = np.bincount(rows, residuals.take(rows), len(residuals))
+    if fit.shrunk:
+        pulls -= residuals if task.weights is None else task.weights * residuals
+    coef = fit.coef + inflation * solve(fit.factor, task.project(pulls))
+    predictions = task.predict(coef)
+    widening = 0.0
+    if fit.shrunk:
+        predictions -= _own_influence(task, fit, residuals, inflation * pulls)
+    elif fit.parameters > max(2, size / _ROWS_PER_PARAMETER):
+        # The donors have been fitted twice over, which leaves their residuals too small.
+        widening = inflation**2 - 1
+    return coef, predictions.take(rows), task.y.take(rows), widening
 
 
 def _own_influence(task: Task, fit: LinearFit, residuals: Floats, pulls: Floats) -> Floats:
