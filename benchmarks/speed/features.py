@@ -165,7 +165,7 @@ def measure(rows, folder, warmed):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     called = set()
-    for size in map(int, sys.argv[1:] or (500, 20_000)):
+    for size in map(int, sys.argv[1:] or (500, 10_000)):
         with tempfile.TemporaryDirectory() as scratch:
             shown = measure(size, Path(scratch), called)
         print(

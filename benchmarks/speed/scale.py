@@ -91,9 +91,9 @@ JOBS = {
     "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
     "cores-long-table": partial(cores, (200_000, 20), 4),
     "survey": survey,
-    "hundred-thousand": partial(large, 100_000, m=20),
+    "hundred-thousand": partial(large, 100_000, m=20, iterations=3),
     "million-one-core": partial(large, 1_000_000, m=2, iterations=2, n_jobs=1),
-    "million": partial(large, 1_000_000, m=20),
+    "million": partial(large, 1_000_000, m=20, iterations=3),
 }
 
 if __name__ == "__main__":

@@ -21,8 +21,10 @@ def read_arrow(path: Path, settings: Settings) -> pd.DataFrame:
         if is_whole and name in frame and frame[name].abs().max() >= 2**53 and column.null_count:
             frame[name] = pd.array(column.to_pylist())  # floats would round these
     for name, about in json.loads((table.schema.metadata or {}).get(LEVELS, "{}")).items():
-        if name in frame and frame[name].dropna().isin(about["categories"]).all():
-            frame[name] = frame[name].astype(object).astype(pd.CategoricalDtype(**about))
+        if name in frame:
+            cells = pd.Categorical(frame[name])
+            if cells.categories.isin(about["categories"]).all():
+                frame[name] = cells.set_categories(about["categories"], about["ordered"])
     settings.require_names(frame)
     for name in frame:
         if settings.codes(name):
