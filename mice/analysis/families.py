@@ -150,5 +150,5 @@ def _maximum_likelihood(model: Likelihood, start: Floats) -> tuple[Floats, Float
 
 
 def _glm_scores(model: Glm, coef: Floats) -> Floats:
-    slope = model.terms(coef @ model.columns + model.offset)[1]
+    _, slope, _ = model.terms(coef @ model.columns + model.offset)
     return (model.columns * (slope * model.weights)).T

@@ -42,8 +42,13 @@ def walk(
     def log_density(scores: Floats) -> Floats:
         values = values_at(scores)
         allowed = (values >= low) & (values <= high)
-        weights = log_weights(np.where(allowed, values, current)) - scores**2 / 2
-        return np.where(allowed, weights, -np.inf)
+        is_any_barred = not allowed.all()
+        weights = scores * scores
+        weights *= -0.5
+        weights += log_weights(np.where(allowed, values, current) if is_any_barred else values)
+        if is_any_barred:
+            weights[~allowed] = -np.inf
+        return np.maximum(weights, FORBIDDEN * 1e6, out=weights)
 
     if (stale := ~((current >= low) & (current <= high))).any():
         current = np.where(stale, proposal.draw(StreamNoise(rng, len(current))), current)
@@ -54,10 +59,7 @@ def walk(
         (model.transform(start) if isinstance(model, PowerConditional) else start) - mean
     ) / sigma
 
-    def floored(candidates: Floats) -> Floats:
-        return np.maximum(log_density(candidates), FORBIDDEN * 1e6)
-
-    scores = step_across(scores, _REACH, _COARSE, floored, rng)
+    scores = step_across(scores, _REACH, _COARSE, log_density, rng)
     spacing = 2 * _REACH / _COARSE * np.exp(rng.uniform(-3.0, -1.0))
-    values = values_at(step_nearby(scores, spacing, _FINE, floored, rng))
+    values = values_at(step_nearby(scores, spacing, _FINE, log_density, rng))
     return np.where((values >= low) & (values <= high), values, current)

@@ -94,7 +94,9 @@ class Column:
         return values
 
     def unstandardise(self, values: Floats) -> Floats:
-        return values * self.scale + self.centre
+        numbers = values * self.scale
+        numbers += self.centre
+        return numbers
 
     def decode(self, values: Floats) -> Cells:
         """Cells in the column's own dtype. Observed values come back exactly; NaN stays a gap."""

@@ -22,7 +22,11 @@ class RiskSets:
         n = len(time)
         weights = np.ones(n) if weights is None else weights
         is_event = (event > 0) & (weights > 0)
-        self.order = np.lexsort((is_event, -time) if strata is None else (is_event, -time, strata))
+        by_time = np.argsort(-time)
+        keys = 2 * _changes(time[by_time]).cumsum() + is_event[by_time]
+        if strata is not None:
+            keys += (2 * n + 2) * np.unique(strata, return_inverse=True)[1][by_time]
+        self.order = by_time[keys.argsort(kind="stable")]
         self.weights, self.deaths = weights[self.order], is_event[self.order].nonzero()[0]
         new_stratum = np.zeros(n, dtype=bool) if strata is None else _changes(strata[self.order])
         new_stratum[0] = True

@@ -1,6 +1,7 @@
 """Log-likelihoods of the logistic, Poisson and negative binomial regressions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
@@ -21,8 +22,11 @@ class Glm(ABC):
         self.weights = np.ones(len(y)) if weights is None else weights
 
     @abstractmethod
-    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        """Per row: the log-likelihood up to a constant, its slope, and its negative curvature."""
+    def terms(self, eta: Floats) -> Iterator[Floats]:
+        """Per row: the log-likelihood up to a constant, its slope, and its negative curvature.
+
+        Each is computed only when it is asked for.
+        """
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
         loglik, slope, self._curvature = self.terms(params.dot(self.columns) + self.offset)
@@ -33,22 +37,21 @@ class Glm(ABC):
 
 
 class BinomialGlm(Glm):
-    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+    def terms(self, eta: Floats) -> Iterator[Floats]:
         # One exponential serves all three, and is several times faster than expit and logaddexp.
         odds, is_likely = np.exp(-np.abs(eta)), eta > 0
-        total = 1 + odds
-        lesser, surprise = odds / total, self.y - is_likely
-        return (
-            surprise * eta - np.log(total),
-            surprise + np.copysign(lesser, is_likely - 0.5),
-            lesser / total,
-        )
+        total, surprise = 1 + odds, self.y - is_likely
+        yield surprise * eta - np.log(total)
+        lesser = odds / total
+        yield surprise + np.copysign(lesser, is_likely - 0.5)
+        yield lesser / total
 
 
 class PoissonGlm(Glm):
-    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+    def terms(self, eta: Floats) -> Iterator[Floats]:
         mean = np.exp(np.minimum(eta, _LARGEST_LOG))
-        return self.y * eta - mean, self.y - mean, mean
+        yield self.y * eta - mean
+        yield from (self.y - mean, mean)
 
 
 class NegativeBinomialGlm(Glm):
@@ -56,8 +59,8 @@ class NegativeBinomialGlm(Glm):
 
     size: float
 
-    def terms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+    def terms(self, eta: Floats) -> Iterator[Floats]:
         log_odds = eta - np.log(self.size)
         share, total = special.expit(log_odds), self.y + self.size
-        loglik = self.y * log_odds - total * np.logaddexp(0, log_odds)
-        return loglik, self.y - total * share, total * share * (1 - share)
+        yield self.y * log_odds - total * np.logaddexp(0, log_odds)
+        yield from (self.y - total * share, total * share * (1 - share))

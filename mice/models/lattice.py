@@ -30,7 +30,8 @@ def step_across(
 
 def _choose(candidates: Floats, log_density: LogDensity, rng: np.random.Generator) -> Floats:
     weights = log_density(candidates)
-    cumulative = np.exp(np.maximum(weights - weights.max(axis=0), -700))
+    cumulative = weights - weights.max(axis=0)
+    np.exp(np.maximum(cumulative, -700, out=cumulative), out=cumulative)
     for point in range(1, len(cumulative)):  # much faster than cumsum along this axis
         cumulative[point] += cumulative[point - 1]
     chosen = (cumulative[:-1] <= rng.random(cumulative.shape[1]) * cumulative[-1]).sum(axis=0)

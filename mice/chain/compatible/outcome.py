@@ -1,6 +1,6 @@
 """The factor p(outcome | predictors): the analysis model's likelihood of a candidate value."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +24,7 @@ _SLOPE_PRECISION = 0.04
 _SPLINES = ("bs(", "ns(", "cr(", "cs(", "cc(")
 _GRID, _WIDEST_GRID = 2048, 30.0  # points, and SDs
 # From linear predictors and outcomes to each row's log-likelihood, its slope and its curvature.
-RowTerms = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
+RowTerms = Callable[[Floats, Floats], Iterator[Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +75,12 @@ class OutcomeFactor:
             eta = rest + np.broadcast_to(eta, candidates.size).reshape(shape)
             with np.errstate(invalid="ignore", over="ignore"):
                 outcome = formula.outcome(values).reshape(shape) if outcome_moves else event
-                loglik, slope, curvature = terms(eta, outcome)
+                loglik = next(derivatives := terms(eta, outcome))
                 if self.two_level is not None and self.two_level.per_cluster:
-                    loglik = loglik + self._free_intercepts(rows, effects, slope, curvature)
-                return np.where(silent, 0.0, np.where(np.isfinite(loglik), loglik, FORBIDDEN * 1e3))
+                    loglik = loglik + self._free_intercepts(rows, effects, *derivatives)
+            loglik[~np.isfinite(loglik)] = FORBIDDEN * 1e3
+            loglik[:, silent] = 0.0
+            return loglik
 
         return log_weights
 
@@ -96,7 +98,7 @@ class OutcomeFactor:
                 position = (x - low) * ((_GRID - 1e-6) / (high - low))
                 cell = position.astype(np.intp)
                 return np.asarray(curve.take(cell) + (position - cell) * np.diff(curve).take(cell))
-        return term(values) @ own
+        return np.asarray(term(values).dot(own))
 
     def _substitution(
         self, workspace: Workspace, place: Place, arrays: Arrays, changed: set[Hashable]
@@ -219,10 +221,10 @@ def _draw_linear(
     coef[0] += centre
     precision = np.array(1 / (max(sigma, 1e-6) * scale) ** 2)
 
-    def terms(eta: Floats, outcome: Floats) -> tuple[Floats, Floats, Floats]:
+    def terms(eta: Floats, outcome: Floats) -> Iterator[Floats]:
         residuals = outcome - eta
         slope = precision * residuals
-        return -0.5 * slope * residuals, slope, precision
+        yield from (-0.5 * slope * residuals, slope, precision)
 
     return coef, terms
 
