@@ -70,17 +70,19 @@ class RiskSets:
         """For each event, the sum over the rows at risk."""
         running = np.zeros((*per_row.shape[:-1], len(self.order) + 1))
         np.add.accumulate(per_row, -1, None, running[..., 1:])
-        total, *others = (running.take(rows, -1) * share for rows, share in cuts or self._efron)
-        return sum(others, total)
+        (rows, share), *others = cuts or self._efron
+        total: Floats = running.take(rows, -1) * share
+        for rows, share in others:
+            total += running.take(rows, -1) * share
+        return total
 
     def exposure(self, per_event: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each row, the sum over the events for which it was at risk."""
-        size = len(self.order) + 1
-        steps, *others = (
-            np.bincount(r, share * per_event, size) for r, share in cuts or self._efron
-        )
+        steps = np.zeros(len(self.order) + 1)
+        for rows, share in cuts or self._efron:
+            steps += np.bincount(rows, share * per_event, len(steps))
         # Summed from the earliest on: the late, large increments would swamp the others.
-        return np.asarray(np.add.accumulate(sum(others, steps)[:0:-1])[::-1], dtype=np.float64)
+        return np.add.accumulate(steps[:0:-1])[::-1]
 
     def tie_means(self, per_event: Floats) -> Floats:
         """For each event, the mean over its tie."""

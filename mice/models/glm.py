@@ -39,9 +39,11 @@ class Glm(ABC):
 class BinomialGlm(Glm):
     def terms(self, eta: Floats) -> Iterator[Floats]:
         # One exponential serves all three, and is several times faster than expit and logaddexp.
-        odds, is_likely = np.exp(-np.abs(eta)), eta > 0
-        total, surprise = 1 + odds, self.y - is_likely
-        yield surprise * eta - np.log(total)
+        odds, is_likely = np.copysign(eta, -1.0), (eta > 0).astype(np.float64)
+        total, surprise = 1 + np.exp(odds, out=odds), self.y - is_likely
+        loglik = surprise * eta
+        loglik -= np.log(total)
+        yield loglik
         lesser = odds / total
         yield surprise + np.copysign(lesser, is_likely - 0.5)
         yield lesser / total

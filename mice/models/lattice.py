@@ -8,6 +8,7 @@ from mice.arrays import Floats
 
 # From candidates, shape (points, n), to their log-densities.
 LogDensity = Callable[[Floats], Floats]
+_AT_ONCE = 40_000  # candidates; more would leave the cache
 
 
 def step_nearby(
@@ -29,7 +30,9 @@ def step_across(
 
 
 def _choose(candidates: Floats, log_density: LogDensity, rng: np.random.Generator) -> Floats:
-    weights = log_density(candidates)
+    step = max(1, _AT_ONCE // candidates.shape[1])
+    parts = range(0, len(candidates), step)
+    weights = np.concatenate([log_density(candidates[first : first + step]) for first in parts])
     cumulative = weights - weights.max(axis=0)
     np.exp(np.maximum(cumulative, -700, out=cumulative), out=cumulative)
     for point in range(1, len(cumulative)):  # much faster than cumsum along this axis
