@@ -5,11 +5,19 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from mice.chain.program import Program
 from mice.chain.sampler import ChainState, advance
-from mice.parallel.backends import count_cores, on_cluster, only_threads, received, shared
+from mice.parallel.backends import (
+    count_cores,
+    for_joblib,
+    on_cluster,
+    only_threads,
+    received,
+    shared,
+)
 from mice.parallel.processes import Process, has_idle_process, start_processes
 from mice.parallel.progress import Progress
 from mice.parallel.team import Helper, Team
@@ -21,14 +29,16 @@ _TRIAL = 0.02
 _WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 1.2, 0.15
 _LONG_STEP, _SHORT_RUN = 0.002, 4.0
 _ALWAYS_THREADS = 100_000  # rows
-# Chains take turns, so that no core is left waiting for the last one.
-_TURNS_PER_CORE = 16
+_TURNS_LEFT = 3  # per core, when a turn is handed out
 
 
 class _Turn(NamedTuple):
-    state: ChainState
-    until: int
-    stride: int  # the most sweeps to run before another chain's turn
+    states: list[ChainState]  # all at one sweep
+    stop: int
+
+
+class _Regroup(BaseException):
+    """Abandons a turn that has only just begun, so that helpers can have some of its chains."""
 
 
 class _Pace:
@@ -68,35 +78,58 @@ class Crew:
 
     def advance(self, states: list[ChainState], until: int) -> None:
         """Replace each state as soon as it has moved on, so that its old cells are freed."""
-        self._states, self._done = states, self._progress.done
+        self._states, self._until, self._done = states, until, self._progress.done
         self._sweeps = sum(until - state.sweeps for state in states)
         self._pace = _Pace()
-        turns = (_Turn(state, until, until) for state in states if state.sweeps < until)
         if self._sent is None:
-            self._team.work(partial(_run, self._program, self._watch_pace), turns)
+            self._team.work(self._run_here, self._turns(states))
             return
         from joblib import Parallel, delayed
 
-        n_jobs = -1 if self._n_jobs == "auto" else self._n_jobs
-        jobs = (delayed(_run)(self._sent, self._progress, turn) for turn in turns)
-        for turn in Parallel(n_jobs, return_as="generator", batch_size=1)(jobs):
+        self._cores = count_cores(self._n_jobs)
+        jobs = (delayed(_run)(self._sent, self._progress, turn) for turn in self._turns(states))
+        for turn in Parallel(for_joblib(self._n_jobs), return_as="generator", batch_size=1)(jobs):
             self._finished(turn)
 
+    def _turns(self, states: list[ChainState]) -> list[_Turn]:
+        """The unfinished chains in groups that are about even, and enough for all cores."""
+        groups = math.ceil(len(self._states) / self._program.most_in_step / self._cores)
+        size = math.ceil(len(self._states) / (groups * self._cores))
+        return [
+            _Turn(level[start : start + size], self._until)
+            for sweeps, alike in groupby(states, lambda state: state.sweeps)
+            if sweeps < self._until and (level := list(alike))
+            for start in range(0, len(level), size)
+        ]
+
     def _handed_out(self, turn: _Turn) -> _Turn:
+        """Turns shorten towards the end, so that no core is left waiting for the last one."""
         if self._cores == 1:
             return turn
-        return turn._replace(stride=math.ceil(self._sweeps / (self._cores * _TURNS_PER_CORE)))
+        stride = math.ceil(self._sweeps / (self._cores * _TURNS_LEFT * len(turn.states)))
+        return turn._replace(stop=min(self._until, turn.states[0].sweeps + stride))
 
-    def _finished(self, turn: _Turn) -> bool:
-        self._done += turn.state.sweeps - self._states[turn.state.number].sweeps
-        self._states[turn.state.number] = turn.state
+    def _finished(self, turn: _Turn) -> list[_Turn]:
+        for state in turn.states:
+            gained = state.sweeps - self._states[state.number].sweeps
+            self._done, self._sweeps = self._done + gained, self._sweeps - gained
+            self._states[state.number] = state
         self._progress.reach(self._done)
-        return turn.state.sweeps == turn.until
+        return self._turns(turn.states)
 
-    def _watch_pace(self, finished: int) -> None:
+    def _run_here(self, turn: _Turn) -> _Turn:
+        try:
+            return _run(self._program, partial(self._watch_pace, turn), turn)
+        except _Regroup:
+            return turn
+
+    def _watch_pace(self, turn: _Turn, finished: int) -> None:
         self._progress(finished)
         if self._may_recruit and not finished and (step := self._pace.count_a_step()):
-            self._recruit(step, step * (self._sweeps * len(self._program.sweep) - self._pace.steps))
+            steps = self._sweeps * len(self._program.sweep) / len(turn.states)
+            self._recruit(step, step * steps)
+            if len(self._turns(turn.states)) > 1:
+                raise _Regroup
 
     def _recruit(self, step: float, remaining: float) -> None:
         """Ask for the help that suits the seconds per step, and the seconds of work that remain."""
@@ -122,5 +155,4 @@ class Crew:
 
 def _run(program: Program, tick: Callable[[int], None], turn: _Turn) -> _Turn:
     with single_threaded():
-        stop = min(turn.until, turn.state.sweeps + turn.stride)
-        return turn._replace(state=advance(received(program), turn.state, stop, tick))
+        return turn._replace(states=advance(received(program), turn.states, turn.stop, tick))

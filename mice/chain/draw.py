@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from mice.chain.snapshot import Snapshot
 from mice.chain.table import Place
 from mice.chain.workspace import Workspace
 from mice.data.frames import as_series
+from mice.imputers.choice import STACKING
 from mice.imputers.noise import StreamNoise
 from mice.imputers.observed import Observed
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
+from mice.stacks import gram, matvec, scatter
 
 
 class Factor(Protocol):
@@ -55,19 +57,26 @@ class Draw:
     unfitted: Ints | None = None
     shared_entries: Ints | None = None
 
+    def can_stack(self) -> bool:
+        """Whether several chains can take this step at once."""
+        is_tilted = self.offset is not None and len(self.observed.levels) > 0
+        has_rules = self.factors or self.bounds or self.gated or is_tilted
+        return type(self.imputers[0]) in STACKING and not has_rules
+
     def run(
         self,
         workspace: Workspace,
         imputer: Imputer,
-        rng: np.random.Generator,
+        rng: Any,
         warm_start: Floats | None,
     ) -> Task:
+        """Draw for one chain or, if `can_stack`, for a stack of them with their `Streams`."""
         nearby, entries = workspace.at(self.place.rows), self.shared_entries
-        at_gaps = nearby.take(self.predictors if entries is None else entries, 0)
+        at_gaps = nearby.take(self.predictors if entries is None else entries, -2)
         task = self.task(workspace, at_gaps, warm_start)
-        rows = at_gaps[: len(self.predictors)].T
+        rows = at_gaps[..., : len(self.predictors), :].mT
         proposal = self.proposal(workspace, imputer, imputer.fit(task, rng), rows)
-        noise = StreamNoise(rng, len(rows))
+        noise = StreamNoise(rng, len(self.place.rows))
         if self.factors:
             log_weights = weigh_together(self.factors, workspace, self.place, rng)
             values = proposal.draw_weighted(noise, log_weights, workspace.cells[self.place.slots])
@@ -111,14 +120,16 @@ class Draw:
     def _cross_products(self, workspace: Workspace, unfitted: Floats | None) -> Floats:
         entries = self.shared_entries
         assert workspace.products is not None and entries is not None
-        products: Floats = workspace.products.take(entries, 0).take(entries, 1)
+        products: Floats = workspace.products.take(entries, -2).take(entries, -1)
         if self.unfitted is not None:
-            unfitted = workspace.at(self.unfitted).take(entries, 0)
+            unfitted = workspace.at(self.unfitted).take(entries, -2)
         if unfitted is not None:
-            products -= unfitted.dot(unfitted.T)
+            products -= gram(unfitted)
         if self.place.block is not None and self.place.block.table is None:
             return products
-        y, padded = self.observed.y, np.zeros(workspace.table.rows)
-        padded[self.observed.rows] = y
-        products[-1] = products[:, -1] = np.append((workspace.design @ padded)[entries[:-1]], y @ y)
+        y = self.observed.y
+        padded = scatter(y, self.observed.rows, workspace.table.rows)
+        sums = matvec(workspace.design, padded).take(entries, -1)
+        sums[..., -1] = y @ y
+        products[..., -1, :] = products[..., -1] = sums
         return products

@@ -47,6 +47,9 @@ class ExtendedDraw(Draw):
         plain["shared_entries"] = None
         return cls(**plain, weights=weights)
 
+    def can_stack(self) -> bool:
+        return False
+
     def run(
         self,
         workspace: Workspace,

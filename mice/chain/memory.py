@@ -1,11 +1,25 @@
-"""Refusing a run that cannot fit in memory, before it starts."""
+"""A run's memory: refusing one that cannot fit, and reusing what a step frees."""
 
+from functools import cache
+
+import numpy as np
 import psutil
 
 from mice.errors import MiceError
 
 _GIB = 2**30
 _BYTES_PER_CHAIN = 2000
+_KEPT_BYTES = 2**24
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Spare each step from fetching its arrays' pages anew, which can take a third of a run.
+
+    glibc hands freed memory back to the system until it has seen a block as large freed (see
+    M_MMAP_THRESHOLD in mallopt(3)). This block is never touched, so it costs nothing.
+    """
+    np.empty(_KEPT_BYTES, np.uint8)
 
 
 def require_memory(rows: int, variables: int, cells: int, chains: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from mice.chain.building import Builder
 from mice.chain.clusters import Copy
@@ -14,8 +15,16 @@ from mice.chain.extended import ExtendedDraw
 from mice.chain.specification import Specification
 from mice.chain.table import Table
 from mice.chain.traces import Watch, watch
+from mice.imputers import Count, Nearest
+from mice.imputers.box_cox import BoxCox
+from mice.imputers.choice import STACKING
 
 Step = Draw | Deduce | Derive | Copy
+
+_QUICK = STACKING | {BoxCox, Count, Nearest}
+_MOST_IN_STEP = 50
+# A stack's designs and working copies of a column should stay in the cache. It counts numbers.
+_CACHED, _WORKING_COPIES = 2_500_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +37,18 @@ class Program:
     one_pass_is_exact: bool
     watch: Watch
     events: list[Event]
+
+    @cached_property
+    def most_in_step(self) -> int:
+        """How many chains gain from running in lockstep."""
+        draws = [step for step in self.sweep if isinstance(step, Draw)]
+        # Beside a slow method the gain is small, and single chains share out over cores better.
+        are_quick = all(type(draw.imputers[0]) in _QUICK for draw in draws)
+        if not (are_quick and any(draw.can_stack() for draw in draws)):
+            return 1
+        rows, width = self.table.rows, self.table.layout.width
+        size = (rows + 4 * width) * (width + _WORKING_COPIES)
+        return max(1, min(_MOST_IN_STEP, _CACHED // size))
 
 
 def compile_program(spec: Specification) -> Program:

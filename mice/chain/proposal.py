@@ -116,9 +116,9 @@ class Proposal:
 
     def _checked(self, drawn: Floats) -> Floats:
         values = np.asarray(drawn, dtype=np.float64)
-        if values.shape != (len(self.rows),):
+        if values.shape != self.rows.shape[:-1]:
             raise ValueError(f"it returned shape {values.shape} for {len(self.rows)} missing cells")
-        if not values.dot(values) < np.inf:
+        if not np.vdot(values, values) < np.inf:
             raise ValueError("it returned missing or infinite values")
         return values
 

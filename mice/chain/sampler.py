@@ -1,8 +1,8 @@
-"""Running one chain."""
+"""Running a group of chains in lockstep."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ import numpy as np
 from mice.arrays import Floats
 from mice.chain.draw import Draw
 from mice.chain.events import NOTE, Event
+from mice.chain.memory import keep_freed_memory
 from mice.chain.program import Program, Step
 from mice.chain.workspace import Workspace
 from mice.errors import MiceError
+from mice.stacks import Streams
 
 FALLBACK = "fallback"
 _PATIENCE = 3
@@ -39,31 +41,17 @@ def new_chain(seed: int, number: int) -> ChainState:
 
 
 def advance(
-    program: Program, state: ChainState, until: int, tick: Callable[[int], None]
-) -> ChainState:
-    """Run a chain up to sweep `until`. `tick` hears of every step (0) and finished sweep (1)."""
-    if state.sweeps >= until:
-        return state
-    chain, measured = _Chain(program, state, tick), []
-    if state.cells is None:
-        chain.run(program.start, 0, {})
-        chain.workspace.refresh()
-    warm_starts = chain.workspace.memory
-    for sweep in range(state.sweeps + 1, until + 1):
-        chain.run(program.sweep, sweep, warm_starts)
-        chain.workspace.refresh()
-        measured.append(program.watch.measure(chain.workspace))
-        tick(1)
-    trace = program.watch.finish(np.array(measured))
-    return replace(
-        state,
-        rng_state=chain.rng.bit_generator.state,
-        sweeps=until,
-        cells=chain.workspace.cells,
-        warm_starts=warm_starts,
-        trace=trace if state.trace is None else np.vstack([state.trace, trace]),
-        events=tuple(chain.events),
-    )
+    program: Program, states: list[ChainState], until: int, tick: Callable[[int], None]
+) -> list[ChainState]:
+    """Run chains from one sweep up to a later one. Each ends as it would have alone.
+
+    `tick` hears of every step (0), and of the number of chains that have finished a sweep.
+    """
+    keep_freed_memory()
+    try:
+        return _Group(program, states, tick).advance(until)
+    except _OutOfStep:
+        return [advance(program, [state], until, tick)[0] for state in states]
 
 
 def final_cells(program: Program, state: ChainState) -> Floats:
@@ -71,9 +59,9 @@ def final_cells(program: Program, state: ChainState) -> Floats:
     assert state.cells is not None
     if not program.finish:
         return state.cells
-    chain = _Chain(program, state, lambda _: None)
-    chain.run(program.finish, 0, {})
-    return chain.workspace.cells
+    group = _Group(program, [state], lambda _: None)
+    group.run(program.finish, 0)
+    return group.chains[0].workspace.cells
 
 
 def refuse_failing_methods(program: Program, events: Sequence[Event], sweeps: int) -> None:
@@ -89,29 +77,87 @@ def refuse_failing_methods(program: Program, events: Sequence[Event], sweeps: in
             )
 
 
-class _Chain:
-    def __init__(self, program: Program, state: ChainState, tick: Callable[[int], None]) -> None:
-        cells = np.full(program.table.cells, np.nan) if state.cells is None else state.cells.copy()
-        self.workspace = Workspace(program.table, cells, program.keeps_products)
-        self.workspace.memory.update(state.warm_starts)
-        self.rng = np.random.Generator(np.random.PCG64(_ANY_SEED))
-        self.rng.bit_generator.state = state.rng_state
-        self.program, self.number, self.events, self.tick = (
-            program,
-            state.number,
-            [*state.events],
-            tick,
-        )
+class _OutOfStep(Exception):
+    """A step failed for some chain of a stack. Only a chain on its own can fall back."""
 
-    def run(self, steps: list[Step], sweep: int, warm_starts: dict[int, Floats]) -> None:
+
+class _Group:
+    def __init__(
+        self, program: Program, states: list[ChainState], tick: Callable[[int], None]
+    ) -> None:
+        cells = np.empty((len(states), program.table.cells))
+        for own, state in zip(cells, states, strict=True):
+            own[:] = np.nan if state.cells is None else state.cells
+        self.program, self.tick = program, tick
+        self.stack = Workspace(program.table, cells, program.keeps_products)
+        self.chains = [
+            _Chain(program, state, self.stack.of_chain(position, dict(state.warm_starts)))
+            for position, state in enumerate(states)
+        ]
+        self.streams = Streams([chain.rng for chain in self.chains])
+
+    def advance(self, until: int) -> list[ChainState]:
+        program, before, measured = self.program, self.chains[0].before, []
+        if before.cells is None:
+            self.run(program.start, 0)
+            self.stack.refresh()
+        for sweep in range(before.sweeps + 1, until + 1):
+            self.run(program.sweep, sweep)
+            self.stack.refresh()
+            measured.append(program.watch.measure(self.stack))
+            self.tick(len(self.chains))
+        traces = program.watch.finish(np.concatenate(measured))
+        return [
+            chain.state(until, traces[position :: len(self.chains)])
+            for position, chain in enumerate(self.chains)
+        ]
+
+    def run(self, steps: list[Step], sweep: int) -> None:
+        """Warm starts belong to the steps of the sweep proper, so sweep 0 has none."""
+        memories = [chain.workspace.memory if sweep else {} for chain in self.chains]
         for position, step in enumerate(steps):
             self.tick(0)
-            if isinstance(step, Draw):
-                self._draw(step, sweep, position, warm_starts)
+            if not isinstance(step, Draw):
+                for chain in self.chains:
+                    step.run(chain.workspace)
+            elif len(self.chains) > 1 and step.can_stack():
+                self._draw_together(step, position, memories)
             else:
-                step.run(self.workspace)
+                for chain, memory in zip(self.chains, memories, strict=True):
+                    chain.draw(step, sweep, position, memory)
 
-    def _draw(self, step: Draw, sweep: int, position: int, warm_starts: dict[int, Floats]) -> None:
+    def _draw_together(self, step: Draw, position: int, memories: list[dict[int, Floats]]) -> None:
+        try:
+            is_warm = any(position in memory for memory in memories)
+            warm_start = np.array([memory[position] for memory in memories]) if is_warm else None
+            task = step.run(self.stack, step.imputers[0], self.streams, warm_start)
+        except Exception as error:
+            raise _OutOfStep from error
+        if task.warm_start is not None:
+            for memory, own in zip(memories, task.warm_start, strict=True):
+                memory[position] = own
+
+
+class _Chain:
+    def __init__(self, program: Program, state: ChainState, workspace: Workspace) -> None:
+        self.program, self.before, self.workspace = program, state, workspace
+        self.events = [*state.events]
+        self.rng = np.random.Generator(np.random.PCG64(_ANY_SEED))
+        self.rng.bit_generator.state = state.rng_state
+
+    def state(self, sweeps: int, trace: Floats) -> ChainState:
+        """`trace` holds the sweeps since the state before."""
+        return ChainState(
+            self.before.number,
+            self.rng.bit_generator.state,
+            sweeps,
+            self.workspace.cells,
+            self.workspace.memory,
+            trace if self.before.trace is None else np.vstack([self.before.trace, trace]),
+            tuple(self.events),
+        )
+
+    def draw(self, step: Draw, sweep: int, position: int, warm_starts: dict[int, Floats]) -> None:
         warm_start, failure = warm_starts.pop(position, None), None
         for imputer in step.imputers:
             try:
@@ -140,4 +186,4 @@ class _Chain:
             warm_starts[position] = task.warm_start
 
     def _record(self, name: Hashable, event: str, detail: str, sweep: int) -> None:
-        self.events.append(Event(name, event, detail, self.number, sweep))
+        self.events.append(Event(name, event, detail, self.before.number, sweep))

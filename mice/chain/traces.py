@@ -10,6 +10,7 @@ from mice.arrays import Floats, Ints
 from mice.chain.table import Table
 from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED
+from mice.stacks import gram
 
 _MOST_PAIRS = 100
 _MOST_VARIABLES_PER_COLUMN = 3
@@ -47,21 +48,22 @@ class Watch:
     counts: Floats | None  # of the filled cells, unless some may stay empty
 
     def measure(self, workspace: Workspace) -> Floats:
-        """The sums that `finish` turns into statistics."""
+        """For each chain of a stack, the sums that `finish` turns into statistics."""
         if workspace.products is not None:
-            products = workspace.products.take(self.entries)
+            products, entries = workspace.products, self.entries
         else:
-            watched = workspace.design.take(self.variables, 0)
-            products = watched.dot(watched.T).take(self.own_entries)
-        cells, counts = workspace.cells, self.counts
-        if counts is None:
+            products, entries = gram(workspace.design.take(self.variables, -2)), self.own_entries
+        cells = workspace.cells
+        if self.counts is None:
             present = cells == cells
-            cells, counts = (
-                np.where(present, cells, 0.0),
-                np.add.reduceat(present * 1.0, self.starts),
-            )
-        sums = np.add.reduceat(cells, self.starts), np.add.reduceat(cells * cells, self.starts)
-        return np.concatenate((counts, *sums, products))
+            cells, counts = np.where(present, cells, 0.0), self._by_column(present * 1.0)
+        else:
+            counts = self.counts[None].repeat(len(cells), 0)
+        sums = counts, self._by_column(cells), self._by_column(cells * cells)
+        return np.concatenate((*sums, products.reshape(len(cells), -1).take(entries, 1)), 1)
+
+    def _by_column(self, cells: Floats) -> Floats:
+        return np.add.reduceat(cells, self.starts, 1)
 
     def finish(self, measured: Floats) -> Floats:
         """One row of statistics per row of sums."""

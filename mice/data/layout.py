@@ -23,8 +23,10 @@ class Block:
     table: Floats | None
 
     def expand(self, values: Floats) -> Floats:
-        """Shape (variables, rows), or (rows,) for a number. The values must have no gaps."""
-        return values if self.table is None else self.table.take(values.astype(np.intp), axis=1)
+        """Shape (variables, rows), or a stack of that. The values must have no gaps."""
+        if self.table is None:
+            return values[..., None, :]
+        return self.table.take(values.astype(np.intp), axis=1).swapaxes(0, -2)
 
     def expand_gaps(self, values: Floats) -> Floats:
         """Like `expand`; gaps become zero, which is the centre."""
@@ -32,8 +34,9 @@ class Block:
         if present.all():
             return self.expand(values)
         values = values.copy()
-        values[np.flatnonzero(~present)] = 0.0
-        return values if self.table is None else self.expand(values) * present
+        values.put(np.flatnonzero(~present), 0.0)
+        expanded = self.expand(values)
+        return expanded if self.table is None else expanded * present[..., None, :]
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,8 @@ BUILT_IN: dict[str, Imputer] = {
         *(BoxCox(), Count(), Cart(), Forest(), Sample()),
     )
 }
+# These also fit a stack of chains (see mice.stacks). A user's subclass of one may not.
+STACKING = frozenset({PMM, Normal, Logistic, Multinomial, Ordinal, Sample})
 _NAMES_ELSEWHERE = {
     "normal": ("norm", "norm.boot", "norm.nob", "norm.predict", "regress", "mean", "linear"),
     "logistic": ("logreg", "logreg.boot", "logit"),

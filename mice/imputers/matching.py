@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mice.arrays import Floats, Ints, counting, look_up
+from mice.arrays import Floats, Ints, counting
 from mice.imputers.noise import Noise, pick
 from mice.imputers.support import Support
+from mice.stacks import Scalars, flat, matmul, search, spread
 
 # Predictions tie within one tick: identical rows do not always get identical products from BLAS.
 # The odd scale keeps round predictions away from the edges of ticks.
@@ -19,8 +20,8 @@ FURTHEST = 4096.0
 _BINS = 20
 _WIDEST = 6  # bins
 _LEAST_WINDOW = 15  # donors
-# F ratios for lack of fit. Resampling alone gives about 2.
-_STRAIGHT, _BENT = 3.0, 5.0
+# The F ratios for lack of fit at which a window loses a bin. Resampling alone gives about 2.
+_NARROWER = np.linspace(3.2, 4.8, _WIDEST - 1)
 _TIED = np.array(1e-9)
 
 
@@ -41,32 +42,37 @@ def _packing(bits: int) -> _Packing:
 
 
 class DonorPool:
-    """Donors in the order of their predictions. Tied donors stay in the order given.
+    """Donors in the order of their predictions, or a stack of such pools.
 
-    Predictions are on the standardised scale, and at most about `FURTHEST` from zero.
+    Predictions are on the standardised scale, and at most about `FURTHEST` from zero. Tied donors
+    stay in the order given.
     """
 
     def __init__(self, predictions: Floats, values: Floats, donors: int) -> None:
-        size = len(values)
+        self.size = size = values.shape[-1]
         self._packing = packing = _packing(size.bit_length())
         # One sort of keys that carry the position is stable, and twice as fast as an argsort.
         keys = (predictions * packing.ticks_per_sd).astype(np.int64)
         keys <<= packing.bits
         keys += counting(size, np.int64)
         keys.sort()
-        self.values = values.take(keys & packing.mask)
+        self.values = values.take(flat(keys & packing.mask, size))
         keys >>= packing.bits
         self.predictions: Floats = keys.astype(np.float64)
         self.predictions *= packing.tick
-        self.donors = min(donors, size)
+        self.donors = donors = min(donors, size)
         # The window of nearest donors moves on whenever the target passes its midpoint.
-        self._midpoints = self.predictions[: -self.donors] + self.predictions[self.donors :]
+        self._midpoints = self.predictions[..., :-donors] + self.predictions[..., donors:]
 
-    def nearest(self, predictions: Floats, noise: Noise) -> Ints:
-        """The position of one of the nearest donors, for each recipient."""
+    def draw(self, predictions: Floats, noise: Noise) -> Floats:
+        """The value of one of the nearest donors, for each recipient."""
+        position = self._window(predictions) + pick(self.donors, noise)
+        return self.values.take(flat(position, self.size))
+
+    def _window(self, predictions: Floats) -> Ints:
         targets = predictions + predictions
         targets -= self._packing.margin  # so that rounding error never decides between two windows
-        return look_up(self._midpoints.searchsorted, targets) + pick(self.donors, noise)
+        return search(self._midpoints, targets)
 
 
 class CorrectedPool(DonorPool):
@@ -78,28 +84,34 @@ class CorrectedPool(DonorPool):
         values: Floats,
         donors: int,
         support: Support,
-        widening: float = 0.0,
+        widening: Scalars | None = None,
     ) -> None:
         """`widening` is the share that is added to each donor's residual."""
         super().__init__(predictions, values, donors)
         self._widening = widening
         self._support, ordered = support, self.predictions
-        self._has_ties = np.count_nonzero(ordered[_LONG_TIE:] == ordered[:-_LONG_TIE]) > 0
+        tied = ordered[..., _LONG_TIE:] == ordered[..., :-_LONG_TIE]
+        self._has_ties = tied.any(-1, keepdims=True) if np.count_nonzero(tied) else None
         self._slopes = _local_slopes(ordered, self.values)
 
     def draw(self, predictions: Floats, noise: Noise) -> Floats:
-        position = self.nearest(predictions, noise)
-        matched = self.predictions.take(position)
-        if self._has_ties:
-            first = look_up(self.predictions.searchsorted, matched)
-            beyond = look_up(self.predictions.searchsorted, matched + self._packing.tick / 2)
-            position = first + pick(beyond - first, noise)
+        chances = noise.uniform() * self.donors
+        rank, size, bins = chances.astype(np.intp), self.size, self._slopes.shape[-1]
+        position = self._window(predictions) + rank
+        matched = self.predictions.take(flat(position, size))
+        if self._has_ties is not None:
+            # The rest of the same random number picks within the tie: ties use up no noise.
+            first = search(self.predictions, matched)
+            tied = search(self.predictions, matched + self._packing.tick / 2) - first
+            within = first + ((chances - rank) * tied).astype(np.intp)
+            position = np.where(self._has_ties, within, position)
+        position = flat(position, size)
         donated = self.values.take(position)
         moved = predictions - matched
-        moved *= self._slopes.take(position * len(self._slopes) // len(self.values))
+        moved *= self._slopes.take(position * bins // size)
         moved += donated
-        if self._widening:
-            moved += self._widening * (donated - matched)
+        if self._widening is not None:
+            moved += spread(self._widening) * (donated - matched)
         return self._support.round_like(donated, moved, noise.uniform())
 
 
@@ -109,21 +121,20 @@ def _local_slopes(x: Floats, values: Floats) -> Floats:
     A wide window gives a steady slope, but overshoots where the relation bends. So it narrows as
     the bins' mean residuals show a lack of fit.
     """
-    size = len(values)
-    starts, shares = _bins(size)
-    moments = np.empty((4, size))
+    size = values.shape[-1]
+    starts, shares, windows = _bins(size)
+    moments = np.empty((4, *x.shape))
     moments[0] = x
     residuals = np.subtract(values, x, moments[1])
     np.multiply(x, x, moments[2])
     np.multiply(x, residuals, moments[3])
-    sums = np.add.reduceat(moments, starts, 1)
+    sums = np.add.reduceat(moments, starts, -1)
 
     totals = sums[1]
-    between = float((totals * totals).dot(shares))
-    within = max(float(residuals.dot(residuals)) - between, 1e-12)
-    lack_of_fit = between / within * (size - _BINS) / (_BINS - 2)
-    narrowing = min(max((lack_of_fit - _STRAIGHT) / (_BENT - _STRAIGHT), 0.0), 1.0)
-    means = sums.dot(_windows(size, _WIDEST - round(narrowing * (_WIDEST - 1))))
+    between = np.vecdot(totals * totals, shares)
+    within = np.maximum(np.vecdot(residuals, residuals) - between, 1e-12)
+    narrowing = _NARROWER.searchsorted(between / within * ((size - _BINS) / (_BINS - 2)))
+    means = matmul(sums.swapaxes(0, -2), windows[narrowing]).swapaxes(0, -2)
     centre = means[0]
     # The small constant makes the slope 1 where the predictions tie.
     variance = means[2] - centre * centre + _TIED
@@ -131,22 +142,17 @@ def _local_slopes(x: Floats, values: Floats) -> Floats:
     return slopes
 
 
-@lru_cache(maxsize=1024)
-def _bins(size: int) -> tuple[Ints, Floats]:
-    """The first donor of each bin, and one over the bin's size."""
+@lru_cache(maxsize=512)
+def _bins(size: int) -> tuple[Ints, Floats, Floats]:
+    """The first donor of each bin, one over the bin's size, and the windows from the widest down.
+
+    Each width has a matrix that turns bin sums into the means of the windows around the bins.
+    """
     bins = min(_BINS, size)
     edges = -(-np.arange(bins + 1) * size // bins)
-    return edges[:-1], 1 / np.diff(edges)
-
-
-@lru_cache(maxsize=1024)
-def _windows(size: int, width: int) -> Floats:
-    """The matrix that turns bin sums into the means of windows that are `width` bins wide."""
-    edges = np.append(_bins(size)[0], size)
-    bins = len(edges) - 1
-    width = min(bins, max(width, -(-bins * _LEAST_WINDOW // size)))
-    first = (np.arange(bins) - width // 2).clip(0, bins - width)
+    widths = np.arange(_WIDEST, 0, -1)[:, None, None]
+    widths = np.minimum(np.maximum(widths, -(-bins * _LEAST_WINDOW // size)), bins)
+    first = (np.arange(bins) - widths // 2).clip(0, bins - widths)
     member = np.arange(bins)[:, None]
-    inside = (member >= first) & (member < first + width)
-    windows: Floats = inside / (edges[first + width] - edges[first])
-    return windows
+    inside = (member >= first) & (member < first + widths)
+    return edges[:-1], 1 / np.diff(edges), inside / (edges[first + widths] - edges[first])

@@ -11,6 +11,7 @@ from mice.imputers.protocol import Imputer, LevelConditional
 from mice.imputers.task import Task
 from mice.models.newton import maximise
 from mice.models.softmax import SoftmaxModel, softmax_shares
+from mice.stacks import Random, matmul, matvec
 
 MOST_LEVELS = 100
 _TINY = 1e-25
@@ -27,10 +28,10 @@ class Multinomial(Imputer):
     def objection(self, column: Column) -> str | None:
         return super().objection(column) or too_many_levels(column)
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "SoftmaxConditional":
+    def fit(self, task: Task, rng: Random) -> "SoftmaxConditional":
         X, counts = task.single_precision_X(), task.observed.counts
-        p = X.shape[1]
-        coef = np.zeros((task.levels, p))
+        *chains, _, p = X.shape
+        coef = np.zeros((*chains, task.levels, p))
         if task.levels == 1:
             return SoftmaxConditional(coef)
         reference = int(counts.argmax())
@@ -38,21 +39,21 @@ class Multinomial(Imputer):
         penalty = np.full((len(others), p), FLAT)
         penalty[:, 1:] = slope_penalty(counts[others], p - 1)[:, None]
         start = task.warm_start
-        if start is None or start.size != penalty.size:
-            coef[:, 0] = np.log(counts / counts[reference])
-            start = coef[others].ravel()
+        if start is None or start.shape[-1] != penalty.size:
+            coef[..., 0] = np.log(counts / counts[reference])
+            start = coef.take(others, -2).reshape(*chains, -1)
         model = SoftmaxModel(X, task.observed.codes, others, reference, task.weights)
         mode = maximise(model, start, penalty.ravel())
         task.warm_start = mode.params
 
         deviation = mode.deviation(rng)
-        coef[others] = (mode.params + deviation).reshape(-1, p)
-        change = np.zeros(task.levels)
-        change[others] = mode.factor[::p] @ (deviation @ mode.factor)
-        change[reference] = -change.sum()
+        coef[..., others, :] = (mode.params + deviation).reshape(*chains, -1, p)
+        change = np.zeros(coef.shape[:-1])
+        change[..., others] = matvec(mode.factor, matvec(mode.factor.mT, deviation))[..., ::p]
+        change[..., reference] = -change.sum(-1)
         # Taking off half the variance keeps a rare level's mean count at the one observed.
         totals = counts * np.exp((change - 0.5) / np.maximum(counts, 1.0))
-        coef[:, 0] += _intercept_correction(task, X, coef, totals)
+        coef[..., 0] += _intercept_correction(task, X, coef, totals)
         return SoftmaxConditional(coef)
 
 
@@ -77,12 +78,12 @@ def _intercept_correction(task: Task, X: Reals, coef: Floats, totals: Floats) ->
     Noise in many slopes would otherwise raise the share of every rare level, which the exact
     posterior does not do.
     """
-    shares = softmax_shares(coef.astype(X.dtype).dot(X.T))
+    shares = softmax_shares(matmul(coef.astype(X.dtype), X.mT))
     weights = 1.0 if task.weights is None else task.weights.astype(X.dtype)
-    totals = totals * (task.observed.size / totals.sum())
-    odds = np.ones(task.levels)
+    totals = totals * (task.observed.size / totals.sum(-1, keepdims=True))
+    odds = np.ones(totals.shape)
     for _ in range(3):
-        expected = shares.dot(weights / (odds.astype(X.dtype).dot(shares) + _TINY))
+        expected = matvec(shares, weights / (matvec(shares.mT, odds.astype(X.dtype)) + _TINY))
         odds = totals / (expected + _TINY)
     return np.log(odds)
 
@@ -92,4 +93,4 @@ class SoftmaxConditional(LevelConditional):
     coef: Floats
 
     def probabilities(self, rows: Floats) -> Floats:
-        return softmax_shares(self.coef @ rows.T).T
+        return softmax_shares(self.coef @ rows.mT).mT

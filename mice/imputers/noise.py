@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from mice.arrays import Floats, Ints
+from mice.stacks import Random
 
 
 class Noise(Protocol):
@@ -25,11 +26,11 @@ class Noise(Protocol):
 
 
 class StreamNoise:
-    """Noise from one generator, as in a chain."""
+    """Noise from a chain's generator, or a stack of it from several chains'."""
 
     __slots__ = ("_rng", "_rows")
 
-    def __init__(self, rng: np.random.Generator, rows: int) -> None:
+    def __init__(self, rng: Random, rows: int) -> None:
         self._rng, self._rows = rng, rows
 
     def uniform(self) -> Floats:
@@ -42,6 +43,7 @@ class StreamNoise:
         return StreamNoise(self._rng, len(rows))
 
     def generators(self) -> Iterator[tuple[slice, np.random.Generator]]:
+        assert isinstance(self._rng, np.random.Generator)
         yield slice(None), self._rng
 
 
@@ -52,6 +54,6 @@ def pick(count: Ints | int, noise: Noise) -> Ints:
 
 def pick_level(weights: Floats, noise: Noise) -> Ints:
     """For each row of `weights`, a position with probability proportional to its weight."""
-    cumulative = weights.T.cumsum(axis=0)
+    cumulative = weights.mT.swapaxes(0, -2).cumsum(axis=0)
     positions: Ints = (cumulative[:-1] <= noise.uniform() * cumulative[-1]).sum(axis=0)
     return positions

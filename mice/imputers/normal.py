@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from mice.arrays import Floats
 from mice.data.column import Kind
 from mice.imputers.noise import Noise
@@ -11,6 +9,7 @@ from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
 from mice.imputers.truncation import truncated_normal
 from mice.models.linear import fit_linear
+from mice.stacks import Random, Scalars, matvec, spread
 
 
 @dataclass(frozen=True)
@@ -21,21 +20,21 @@ class Normal(Imputer):
     def kinds(self) -> frozenset[Kind]:
         return frozenset({Kind.NUMERIC})
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "NormalConditional":
+    def fit(self, task: Task, rng: Random) -> "NormalConditional":
         return NormalConditional(*fit_linear(task.cross_products()).draw(rng))
 
 
 @dataclass(slots=True)
 class NormalConditional(Conditional):
     coef: Floats
-    sigma: float
+    sigma: Scalars
 
     def mean(self, rows: Floats) -> Floats:
-        means: Floats = rows.dot(self.coef)
-        return means
+        return matvec(rows, self.coef)
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.mean(rows) + self.sigma * noise.normal()
+        drawn: Floats = self.mean(rows) + spread(self.sigma) * noise.normal()
+        return drawn
 
     def draw_between(self, rows: Floats, noise: Noise, low: Floats, high: Floats) -> Floats:
         sigma = max(self.sigma, 1e-9)

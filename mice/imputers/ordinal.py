@@ -14,6 +14,7 @@ from mice.imputers.protocol import Imputer, LevelConditional
 from mice.imputers.task import Task
 from mice.models.newton import maximise
 from mice.models.proportional_odds import ProportionalOddsModel
+from mice.stacks import Random, matvec
 
 
 @dataclass(frozen=True)
@@ -27,30 +28,31 @@ class Ordinal(Imputer):
     def objection(self, column: Column) -> str | None:
         return super().objection(column) or too_many_levels(column)
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "CumulativeConditional":
-        X, counts = task.single_precision_X()[:, 1:], task.observed.counts
-        p = X.shape[1]
+    def fit(self, task: Task, rng: Random) -> "CumulativeConditional":
+        X, counts = task.single_precision_X()[..., 1:], task.observed.counts
+        *chains, _, p = X.shape
         if task.levels == 1:
-            return CumulativeConditional(np.zeros(p), np.empty(0))
+            return CumulativeConditional(np.zeros((*chains, p)), np.empty((*chains, 0)))
         penalty = np.full(p + task.levels - 1, FLAT)
         penalty[:p] = slope_penalty(counts.sum() - counts.max(), p)
         start = task.warm_start
-        if start is None or start.size != penalty.size:
-            start = np.append(np.zeros(p), special.logit(counts.cumsum()[:-1] / counts.sum()))
+        if start is None or start.shape[-1] != penalty.size:
+            start = np.zeros((*chains, penalty.size))
+            start[..., p:] = special.logit(counts.cumsum()[:-1] / counts.sum())
         model = ProportionalOddsModel(X, task.observed.codes, task.levels, task.weights)
-        mode = maximise(model, start, penalty)
-        task.warm_start = mode.params
+        task.warm_start = params = (mode := maximise(model, start, penalty)).params
 
         deviation = mode.deviation(rng)
-        thresholds = _move_in_order(mode.params[p:], deviation[p:], int(counts[1:].argmax()))
-        return CumulativeConditional(mode.params[:p] + deviation[:p], thresholds)
+        thresholds = _move_in_order(params.T[p:], deviation.T[p:], int(counts[1:].argmax())).T
+        return CumulativeConditional(params[..., :p] + deviation[..., :p], thresholds)
 
 
 def _move_in_order(thresholds: Floats, deviation: Floats, anchor: int) -> Floats:
-    """Move the gaps between thresholds on the log scale, so that none closes."""
+    """Move the gaps between thresholds, along the first axis, on the log scale, so none closes."""
     gaps = np.maximum(thresholds[1:] - thresholds[:-1], 1e-9)
     stretch = np.minimum(np.maximum((deviation[1:] - deviation[:-1]) / gaps, -5.0), 5.0)
-    steps = np.concatenate(([0.0], (gaps * np.exp(stretch)).cumsum()))
+    steps = np.zeros(thresholds.shape)
+    steps[1:] = (gaps * np.exp(stretch)).cumsum(0)
     moved: Floats = steps + (thresholds[anchor] + deviation[anchor] - steps[anchor])
     return moved
 
@@ -61,8 +63,9 @@ class CumulativeConditional(LevelConditional):
     thresholds: Floats
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        latent = rows[:, 1:].dot(self.slopes) + special.logit(noise.uniform())
-        return np.asarray(self.thresholds.searchsorted(latent, "right"), dtype=np.float64)
+        latent = matvec(rows[..., 1:], self.slopes) + special.logit(noise.uniform())
+        passed = self.thresholds[..., None] <= latent[..., None, :]
+        return np.asarray(passed.sum(-2), dtype=np.float64)
 
     def probabilities(self, rows: Floats) -> Floats:
         cuts = np.concatenate(([-np.inf], self.thresholds, [np.inf]))

@@ -1,8 +1,7 @@
 """Predictive mean matching (Little 1988), corrected so that its intervals cover."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
 from mice.models.cholesky import solve, whiten
 from mice.models.linear import LinearFit, fit_linear
+from mice.stacks import Random, Scalars, flat, matvec, spread
 
 _ROWS_PER_PARAMETER = 20
 
@@ -50,45 +50,45 @@ class PMM(Imputer):
     def kinds(self) -> frozenset[Kind]:
         return frozenset({Kind.NUMERIC, Kind.BINARY, Kind.ORDINAL})
 
-    def fit(self, task: Task, rng: np.random.Generator) -> Conditional:
-        fit = fit_linear(task.cross_products())
+    def fit(self, task: Task, rng: Random) -> Conditional:
+        fit, count = fit_linear(task.cross_products()), len(task.y)
         if self.matching == "classic":
-            fitted = task.predict(fit.coef)
-            rows = rng.permutation(len(fitted)) if task.weights is None else task.resample(rng)
-            pool = DonorPool(fitted[rows], task.y[rows], self.donors)
+            rows = rng.permutation(count) if task.weights is None else task.resample(rng)
+            fitted = task.predict(fit.coef).take(flat(rows, count))
+            pool = DonorPool(fitted, task.y.take(rows), self.donors)
             return ClassicMatch(fit.draw(rng)[0], pool)
         coef, predictions, donated, widening = _resample(task, fit, rng)
         support = task.observed.support
         return Match(coef, CorrectedPool(predictions, donated, self.donors, support, widening))
 
 
-def _resample(
-    task: Task, fit: LinearFit, rng: np.random.Generator
-) -> tuple[Floats, Floats, Floats, float]:
+def _resample(task: Task, fit: LinearFit, rng: Random) -> tuple[Floats, Floats, Floats, Scalars]:
     """A bootstrap sample's coefficients, predictions and values, and its residuals' widening.
 
     The coefficients are one Newton step from the fit towards the sample's own.
     """
     rows, size, residuals = task.resample(rng), task.observed.size, task.y - task.predict(fit.coef)
-    inflation = math.sqrt(size / max(size - fit.parameters, 1.0))
-    pulls: Any = np.bincount(rows, residuals.take(rows), len(residuals))
+    sample = flat(rows, len(task.y))
+    inflation = np.sqrt(size / np.maximum(size - fit.parameters, 1.0))
+    pulls = np.bincount(sample.ravel(), None, residuals.size).reshape(residuals.shape) * residuals
     if fit.shrunk:
         pulls -= residuals if task.weights is None else task.weights * residuals
-    coef = fit.coef + inflation * solve(fit.factor, task.project(pulls))
+    coef = fit.coef + spread(inflation) * solve(fit.factor, task.project(pulls))
     predictions = task.predict(coef)
-    widening = 0.0
+    widening, few = None, max(2, size / _ROWS_PER_PARAMETER)
     if fit.shrunk:
-        predictions -= _own_influence(task, fit, residuals, inflation * pulls)
-    elif fit.parameters > max(2, size / _ROWS_PER_PARAMETER):
+        predictions -= _own_influence(task, fit, residuals, spread(inflation) * pulls)
+    elif coef.shape[-1] > few:
         # The donors have been fitted twice over, which leaves their residuals too small.
-        widening = inflation**2 - 1
-    return coef, predictions.take(rows), task.y.take(rows), widening
+        widening = (inflation * inflation - 1) * (fit.parameters > few)
+    return coef, predictions.take(sample), task.y.take(rows), widening
 
 
 def _own_influence(task: Task, fit: LinearFit, residuals: Floats, pulls: Floats) -> Floats:
     """How far each row has pulled its own prediction. Recipients have no such advantage."""
-    reach = (whiten(fit.factor, task.X.T) ** 2).sum(axis=0)
-    leverage = (reach if task.weights is None else reach * task.weights).clip(max=1 - 1e-9)
+    whitened = np.ascontiguousarray(whiten(fit.factor, task.X.mT))
+    reach = (whitened * whitened).sum(axis=-2)
+    leverage = np.minimum(reach if task.weights is None else reach * task.weights, 1 - 1e-9)
     influence: Floats = residuals * leverage / (1 - leverage) + reach * pulls
     return influence
 
@@ -99,7 +99,7 @@ class Match(Conditional):
     pool: CorrectedPool
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.pool.draw(rows.dot(self.coef), noise)
+        return self.pool.draw(matvec(rows, self.coef), noise)
 
 
 @dataclass(slots=True)
@@ -108,4 +108,4 @@ class ClassicMatch(Conditional):
     pool: DonorPool
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.pool.values.take(self.pool.nearest(rows.dot(self.coef), noise))
+        return self.pool.draw(matvec(rows, self.coef), noise)

@@ -8,6 +8,7 @@ from mice.arrays import Floats
 from mice.imputers.noise import Noise, pick
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
+from mice.stacks import Random, flat
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Sample(Imputer):
 
     donates = True
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "Urn":
+    def fit(self, task: Task, rng: Random) -> "Urn":
         return Urn(task.y.take(task.resample(rng)), task.levels)
 
 
@@ -26,7 +27,8 @@ class Urn(Conditional):
     levels: int
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.values.take(pick(len(self.values), noise))
+        size = self.values.shape[-1]
+        return self.values.take(flat(pick(size, noise), size))
 
     def mean(self, rows: Floats) -> Floats:
         return np.full(len(rows), self.values.mean())

@@ -17,7 +17,7 @@ class Grid:
 
     def round(self, targets: Floats, uniform: Floats) -> Floats:
         """The value just below or just above each target; the nearest end for those beyond it."""
-        position = look_up(self._position, targets)
+        position = look_up(self._position, targets.ravel()).reshape(targets.shape)
         position += uniform
         return self.values.take(position.astype(np.intp), mode="clip")
 

@@ -1,12 +1,14 @@
 """What an imputer is given to fit. Everything costly is computed only when asked for."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from mice.arrays import Floats, Ints, Reals
 from mice.imputers.observed import Observed
 from mice.models.products import weighted_products
+from mice.stacks import Random, gram, matvec, scatter
 
 _MANY_ROWS = 2000
 
@@ -48,19 +50,16 @@ class Task:
         self._design, self._predictors, self._units = design, predictors, units
         self._shared_products = shared_products
         self._rows = observed.rows
-        # [X, y] and X, transposed, once something has asked for them.
-        self._joint: Floats | None = None
-        self._columns: Floats | None = None
+        self._joint: Floats | None = None  # [X, y], transposed, once something has asked for it
 
     @property
     def X(self) -> Floats:
-        return self._with_outcome()[:-1].T
+        return self._with_outcome()[..., :-1, :].mT
 
     def single_precision_X(self) -> Reals:
         """A copy of X for iterative fits, which it makes about twice as fast."""
-        columns = np.empty((len(self._predictors), len(self._rows)), np.float32)
-        self._gather(columns)
-        return columns.T
+        columns: Reals = self._gather(np.float32, 0)
+        return columns.mT
 
     @property
     def predictor_units(self) -> Floats:
@@ -72,32 +71,23 @@ class Task:
         if self._shared_products is not None:
             return self._shared_products()
         joint = self._with_outcome()
-        if self.weights is not None:
-            return weighted_products(joint, self.weights)
-        products: Floats = joint.dot(joint.T)
-        return products
+        return gram(joint) if self.weights is None else weighted_products(joint, self.weights)
 
     def predict(self, coef: Floats) -> Floats:
         """X @ coef, without building X where that is faster."""
-        if self._columns is not None:
-            predictions: Floats = coef.dot(self._columns)
-        else:
-            padded = np.zeros(len(self._design))
-            padded[self._predictors] = coef
-            predictions = padded.dot(self._design).take(self._rows)
-        return predictions
+        if self._joint is not None:
+            return matvec(self.X, coef)
+        padded = scatter(coef, self._predictors, self._design.shape[-2])
+        return matvec(self._design.mT, padded).take(self._rows, -1)
 
     def project(self, values: Floats) -> Floats:
         """X' @ values, without building X where that is faster."""
-        if self._columns is not None:
-            sums: Floats = self._columns.dot(values)
-        else:
-            padded = np.zeros(self._design.shape[1])
-            padded[self._rows] = values
-            sums = self._design.dot(padded).take(self._predictors)
-        return sums
+        if self._joint is not None:
+            return matvec(self.X.mT, values)
+        padded = scatter(values, self._rows, self._design.shape[-1])
+        return matvec(self._design, padded).take(self._predictors, -1)
 
-    def resample(self, rng: np.random.Generator) -> Ints:
+    def resample(self, rng: Random) -> Ints:
         """The positions of a bootstrap sample. It respects the weights, so fit it unweighted."""
         size, cumulative = self.observed.size, self.observed.cumulative_weights
         points = rng.random(max(round(size), 1))
@@ -110,21 +100,24 @@ class Task:
         """Record something unusual in the run's events."""
         self.notes.append(message)
 
-    def _gather(self, into: Reals) -> None:
-        """Copy the predictors at the known rows, one variable per row of `into`."""
+    def _gather(self, dtype: type, spare: int) -> Any:
+        """X, transposed, with room for some more variables."""
         design, variables, rows = self._design, self._predictors, self._rows
+        *chains, width, length = design.shape
+        gathered: Reals = np.empty((*chains, len(variables) + spare, len(rows)), dtype)
+        into = gathered[..., : len(variables), :]
         if len(rows) > _MANY_ROWS:  # one at a time, so that no copy in between leaves the cache
-            for variable, row in zip(variables, into, strict=True):
-                row[:] = design[variable].take(rows)
-        elif len(variables) * design.shape[1] < len(design) * len(rows):
-            into[:] = design.take(variables, 0).take(rows, 1)
+            for chain in np.ndindex(*chains):
+                for variable, room in zip(variables, into[chain], strict=True):
+                    room[:] = design[chain][variable].take(rows)
+        elif len(variables) * length < width * len(rows):
+            into[:] = design.take(variables, -2).take(rows, -1)
         else:
-            into[:] = design.take(rows, 1).take(variables, 0)
+            into[:] = design.take(rows, -1).take(variables, -2)
+        return gathered
 
     def _with_outcome(self) -> Floats:
         if self._joint is None:
-            self._joint = np.empty((len(self._predictors) + 1, len(self._rows)))
-            self._columns = self._joint[:-1]
-            self._gather(self._columns)
-            self._joint[-1] = self.y
+            self._joint = self._gather(np.float64, 1)
+            self._joint[..., -1, :] = self.y
         return self._joint

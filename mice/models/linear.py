@@ -8,10 +8,11 @@ from scipy import special
 
 from mice.arrays import Floats
 from mice.models.cholesky import colour, factorise
+from mice.stacks import Random, Scalars, diagonal, spread
 
-# Both are per row, on standardised columns.
+# On standardised columns: the penalty per row, and the SD below which a column adds nothing.
 _RIDGE = 1e-10
-_ALIASED = 1e-7
+_ALIASED = math.sqrt(1e-7)
 _LEAST_DF = 3.0
 _R_SQUARED = special.expit(np.arange(-6.0, 12.0, 0.5))
 
@@ -19,66 +20,64 @@ _R_SQUARED = special.expit(np.arange(-6.0, 12.0, 0.5))
 class LinearFit(NamedTuple):
     coef: Floats
     factor: Floats  # of the penalised X'X
-    rss: float  # the residual variance is distributed as rss / chi-square(df)
-    df: float
-    parameters: float  # the rank or, if shrunk, the effective degrees of freedom
+    rss: Scalars  # the residual variance is distributed as rss / chi-square(df)
+    df: Scalars
+    parameters: Scalars  # the rank or, if shrunk, the effective degrees of freedom
     shrunk: bool
 
-    def draw(self, rng: np.random.Generator) -> tuple[Floats, float]:
+    def draw(self, rng: Random) -> tuple[Floats, Scalars]:
         """Coefficients and residual SD from their posterior."""
-        sigma = math.sqrt(self.rss / rng.chisquare(self.df))
-        noise = rng.normal(0.0, sigma, len(self.coef))
-        if self.parameters < len(noise):
+        sigma, size = np.sqrt(self.rss / rng.chisquare(self.df)), self.coef.shape[-1]
+        noise = rng.standard_normal(size)
+        noise *= spread(sigma)
+        if np.count_nonzero(self.parameters < size):
             # The data say nothing on an aliased coefficient: give it a prior SD of sigma.
-            pivots = self.factor.diagonal()
-            noise *= np.where(pivots**2 < _ALIASED * pivots[0] ** 2, pivots, 1.0)
+            pivots = self.factor.diagonal(0, -2, -1)
+            noise *= np.where(pivots <= _ALIASED * pivots[..., :1], pivots, 1.0)
         return self.coef + colour(self.factor, noise), sigma
 
 
 def fit_linear(products: Floats, *, shrink: bool = False) -> LinearFit:
-    """Regress y on X, given the cross-products of [X, y]. X's first column is the intercept."""
-    n, p = products.item(0), len(products) - 1
-    if shrink or p - 1 > n / 4:
-        penalty, parameters = _choose_penalty(products)
-        coef, factor, rss = _solve_ridge(products, penalty)
-        df, shrunk = n - 1, True
+    """Regress y on X, given the cross-products of [X, y], or a stack of them on the same rows.
+
+    X's first column is the intercept.
+    """
+    n, p = products.item(0), products.shape[-1] - 1
+    shrunk = shrink or p - 1 > n / 4
+    penalty, parameters = _choose_penalty(products) if shrunk else (_RIDGE * n, None)
+    # The factor of [X, y] holds the whole fit: its last row is L^-1 X'y and the root of the RSS.
+    joint = ridge_factor(products, penalty)
+    factor, pivots = joint.mT[..., :-1, :-1].copy().mT, joint.diagonal(0, -2, -1).T
+    rss = np.maximum(pivots[-1] * pivots[-1] - penalty, 0.0)
+    if shrunk:
+        df = np.full_like(rss, n - 1)
     else:
-        coef, factor, rss = _solve_ridge(products, _RIDGE * n)
-        least = math.sqrt(_ALIASED * n)
-        parameters = len([pivot for pivot in factor.diagonal().tolist() if pivot > least])
-        df, shrunk = n - parameters, False
-    if df < _LEAST_DF:  # lend the missing degrees of freedom at the column's own variance
-        rss, df = rss + _LEAST_DF - df, _LEAST_DF
-    return LinearFit(coef, factor, rss, df, parameters, shrunk)
+        parameters = np.add.reduce(pivots[:-1] > _ALIASED * math.sqrt(n), 0, np.float64)
+        df = n - parameters
+    if n - p < _LEAST_DF:  # lend the missing degrees of freedom at the column's own variance
+        rss, df = rss + np.maximum(_LEAST_DF - df, 0.0), np.maximum(df, _LEAST_DF)
+    return LinearFit(colour(factor, joint[..., -1, :-1]), factor, rss, df, parameters, shrunk)
 
 
-def ridge_factor(products: Floats, penalty: float) -> Floats:
+def ridge_factor(products: Floats, penalty: Scalars) -> Floats:
     """The Cholesky factor after a penalty on every column but the intercept."""
-    penalised, step = products.copy(), len(products) + 1
-    diagonal = penalised.ravel()[step::step]
-    diagonal += penalty
+    penalised = products.copy()
+    slopes = diagonal(penalised)[..., 1:]
+    slopes += spread(penalty)
     return factorise(penalised, overwrite=True)
 
 
-def _solve_ridge(products: Floats, penalty: float) -> tuple[Floats, Floats, float]:
-    # The factor of [X, y] holds the whole fit: its last row is L^-1 X'y and the root of the RSS.
-    joint = ridge_factor(products, penalty)
-    factor = joint[:-1, :-1].copy("F")
-    rss = max(joint.item(-1) ** 2 - penalty, 0.0)
-    return colour(factor, joint[-1, :-1]), factor, rss
-
-
-def _choose_penalty(products: Floats) -> tuple[float, float]:
+def _choose_penalty(products: Floats) -> tuple[Scalars, Scalars]:
     """The ridge penalty by marginal likelihood, under a uniform prior on R squared."""
-    n, sums = products[0, 0], products[0, 1:]
-    centred = products[1:, 1:] - np.outer(sums, sums) / n
-    strengths, axes = np.linalg.eigh(centred[:-1, :-1])
-    strengths = strengths.clip(0)
-    signal = (centred[-1, :-1] @ axes) ** 2
-    penalties = max(strengths.sum() / n, 1e-3) * (1 - _R_SQUARED) / _R_SQUARED
-    totals = strengths + penalties[:, None]
-    rss = (centred[-1, -1] - (signal / totals).sum(axis=1)).clip(_RIDGE * n)
-    deviance = (n - 1) * np.log(rss) + np.log(totals / penalties[:, None]).sum(axis=1)
-    posterior = special.softmax(np.log(_R_SQUARED * (1 - _R_SQUARED)) - deviance / 2)
-    penalty = max(math.exp(posterior @ np.log(penalties)), _RIDGE * n)
-    return penalty, 1 + float((strengths / (strengths + penalty)).sum())
+    n, sums = products.item(0), products[..., :1, 1:]
+    centred = products[..., 1:, 1:] - sums.mT * sums / n
+    strengths, axes = np.linalg.eigh(centred[..., :-1, :-1])
+    strengths = np.maximum(strengths, 0.0)
+    signal = (centred[..., -1:, :-1] @ axes) ** 2
+    penalties = spread(np.maximum(strengths.sum(-1) / n, 1e-3)) * (1 - _R_SQUARED) / _R_SQUARED
+    totals = strengths[..., None, :] + penalties[..., None]
+    rss = np.maximum(centred[..., -1, -1:] - (signal / totals).sum(-1), _RIDGE * n)
+    deviance = (n - 1) * np.log(rss) + np.log(totals / penalties[..., None]).sum(-1)
+    posterior = special.softmax(np.log(_R_SQUARED * (1 - _R_SQUARED)) - deviance / 2, -1)
+    penalty = np.maximum(np.exp(np.vecdot(posterior, np.log(penalties))), _RIDGE * n)
+    return penalty, 1 + (strengths / (strengths + spread(penalty))).sum(-1)

@@ -17,10 +17,14 @@ def check_n_jobs(n_jobs: Any) -> None:
         )
 
 
+def for_joblib(n_jobs: Any) -> Any:
+    return -1 if n_jobs == "auto" else n_jobs
+
+
 def count_cores(n_jobs: Any) -> int:
     from joblib import effective_n_jobs
 
-    return int(effective_n_jobs(-1 if n_jobs == "auto" else n_jobs))
+    return int(effective_n_jobs(for_joblib(n_jobs)))
 
 
 def only_threads() -> bool:

@@ -17,9 +17,9 @@ Helper = AbstractContextManager[Callable[[Item], Item]]
 
 class Team(Generic[Item]):
     def __init__(
-        self, handed_out: Callable[[Item], Item], finished: Callable[[Item], bool]
+        self, handed_out: Callable[[Item], Item], finished: Callable[[Item], list[Item]]
     ) -> None:
-        """Items pass through `handed_out`. A result that is not `finished` is queued again."""
+        """Items pass through `handed_out`. `finished` takes a result, and gives what is left."""
         self._handed_out, self._finished = handed_out, finished
         self._queue: deque[Item] = deque()
         self._busy, self._closed, self._changed = 0, False, threading.Condition()
@@ -65,6 +65,6 @@ class Team(Generic[Item]):
                 self._changed.notify_all()
                 if not is_result:
                     self._queue.appendleft(item)
-                elif not self._finished(item):
-                    self._queue.append(item)
+                else:
+                    self._queue.extend(self._finished(item))
         return True

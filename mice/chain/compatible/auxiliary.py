@@ -48,7 +48,7 @@ class AuxiliaryFactor:
         curvature, stiffness = coef[own] @ coef[own].T / 2, stiffness * share
 
         def log_weights(candidates: Floats) -> Floats:
-            change = block.expand(candidates).reshape(-1, *candidates.shape) - current[:, None]
+            change = block.expand(candidates).swapaxes(0, 1) - current[:, None]
             pull = gradient[:, None] - np.tensordot(curvature, change, 1) * stiffness
             return np.asarray((change * pull).sum(axis=0))
 

@@ -1,0 +1,107 @@
+"""Arrays that hold one item or, along a leading axis, one for each of several chains.
+
+On a small table, calling NumPy costs more than its arithmetic, so chains share their calls. An item
+must come out the same, to the last digit, whatever else is in its stack.
+"""
+
+from collections.abc import Callable, Sequence
+from types import EllipsisType
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from mice.arrays import Floats, Ints, Reals, counting, look_up
+
+# One number per item: a scalar or, for a stack, a vector.
+Scalars = Any
+# The positions of some items, or `...` for all.
+Subset = Ints | EllipsisType
+_Real = TypeVar("_Real", bound=Reals)
+_LONG = 600
+
+
+class Streams:
+    """The chains' generators as one. Every draw has a leading axis of chains."""
+
+    def __init__(self, generators: Sequence[np.random.Generator]) -> None:
+        self._generators = generators
+
+    def random(self, size: int) -> Floats:
+        return self._fill(np.random.Generator.random, size)
+
+    def standard_normal(self, size: int) -> Floats:
+        return self._fill(np.random.Generator.standard_normal, size)
+
+    def chisquare(self, df: Floats) -> Floats:
+        pairs = zip(self._generators, df.tolist(), strict=True)
+        return np.array([generator.chisquare(own) for generator, own in pairs])
+
+    def permutation(self, size: int) -> Ints:
+        return np.array([generator.permutation(size) for generator in self._generators])
+
+    def _fill(self, draw: Callable[..., Any], size: int) -> Floats:
+        drawn = np.empty((len(self._generators), size))
+        for generator, row in zip(self._generators, drawn, strict=True):
+            draw(generator, out=row)
+        return drawn
+
+
+Random = np.random.Generator | Streams
+
+
+def spread(numbers: Scalars) -> Any:
+    """Each item's number, shaped to combine with that item's vector."""
+    return numbers[:, None] if getattr(numbers, "ndim", 0) else numbers
+
+
+def flat(positions: Ints, size: int) -> Ints:
+    """Positions among each item's `size` values, as positions for `take` on the whole stack."""
+    if positions.ndim == 1:
+        return positions
+    starts: Ints = size * counting(len(positions), np.intp)
+    return positions + starts[:, None]
+
+
+def put(into: Floats, positions: Ints, values: Floats) -> None:
+    """`into[..., positions] = values`, which for long items is three times as fast one by one."""
+    if into.ndim > 1 and len(positions) > _LONG:
+        for item, own in zip(into, values, strict=True):
+            put(item, positions, own)
+    else:
+        into.T[positions] = values.T
+
+
+def scatter(values: Floats, positions: Ints, size: int) -> Floats:
+    """For each item, `size` zeros with its values at the same positions."""
+    padded = np.zeros((*values.shape[:-1], size))
+    put(padded, positions, values)
+    return padded
+
+
+def search(ordered: Floats, targets: Floats) -> Ints:
+    """`searchsorted`, item by item."""
+    if ordered.ndim == 1:
+        return look_up(ordered.searchsorted, targets)
+    pairs = zip(ordered, targets, strict=True)
+    return np.array([look_up(own.searchsorted, wanted) for own, wanted in pairs])
+
+
+# Unlike `@`, `dot` lets other threads run however small its result is, and starts faster.
+def matmul(left: _Real, right: _Real) -> _Real:
+    return cast(_Real, left.dot(right) if left.ndim == right.ndim == 2 else left @ right)
+
+
+def matvec(matrix: _Real, vector: _Real) -> _Real:
+    if matrix.ndim + vector.ndim == 3:
+        return cast(_Real, matrix.dot(vector))
+    return cast(_Real, (matrix @ vector[..., None])[..., 0])
+
+
+def gram(columns: _Real) -> _Real:
+    """X'X, where `columns` is X'."""
+    return matmul(columns, columns.mT)
+
+
+def diagonal(matrices: Floats) -> Floats:
+    """A view, to write to, of the diagonal of each C-contiguous matrix."""
+    return matrices.reshape(*matrices.shape[:-2], -1)[..., :: matrices.shape[-1] + 1]

@@ -1,0 +1,108 @@
+"""Chains that share their calls must end, to the last digit, as they would have alone."""
+
+import warnings
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mice
+from mice.chain import program, sampler
+from mice.imputers import PMM, Normal
+from tests.support import assert_same, correlated, with_gaps
+
+KINDS = {
+    "number": lambda x: x,
+    "tied": lambda x: x.round(),
+    "spiked": lambda x: x.clip(0),
+    "whole": lambda x: (9 * x).round().astype("Int64"),
+    "binary": lambda x: x > 0.5,
+    "nominal": lambda x: pd.cut(x, 4, labels=[*"abcd"], ordered=False),
+    "ordinal": lambda x: pd.cut(x, 5, labels=[*"abcde"]),
+}
+OPTIONS = [
+    {},
+    {"methods": "normal"},
+    {"methods": "sample"},
+    {"methods": PMM(matching="classic")},
+    {"weights": "weight"},
+    {"by": "half"},
+    {"shift": {"a": 1.0}},
+    {"bounds": {"a": (-9, 9)}, "derived": {"square": lambda d: d.a**2}},
+    {"predictors": {"a": []}},
+]
+
+
+def table(rows, kinds, share, seed):
+    frame = correlated(rows, ["a", *(f"v{k}" for k in range(len(kinds)))], seed=seed)
+    for name, kind in zip(frame.columns[1:], kinds, strict=True):
+        frame[name] = KINDS[kind](frame[name])
+    frame = pd.concat([frame[:8], with_gaps(frame[8:], share=share, seed=seed)])
+    frame.loc[8, "a"] = np.nan
+    return frame.assign(weight=1.0 + frame.index % 3, half=frame.index % 2)
+
+
+def in_groups_of(size, frame, **options):
+    with mock.patch.object(program.Program, "most_in_step", size), warnings.catch_warnings():
+        warnings.simplefilter("ignore", mice.MiceWarning)
+        return mice.impute(frame, **{"m": 5, "iterations": 3, "seed": 1, "n_jobs": 1, **options})
+
+
+def assert_same_chains(first, second):
+    assert_same(first, second)
+    pd.testing.assert_frame_equal(first.events, second.events)
+    np.testing.assert_array_equal(first.run.traces.values, second.run.traces.values)
+    for one, other in zip(first.run.chains, second.run.chains, strict=True):
+        np.testing.assert_equal(one.warm_starts, other.warm_starts)
+        np.testing.assert_array_equal(one.cells, other.cells)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.sampled_from([12, 25, 61, 333, 1001, 2603, 5001]),
+    st.lists(st.sampled_from(list(KINDS)), min_size=1, max_size=9),
+    st.sampled_from([0.01, 0.2, 0.6]),
+    st.sampled_from(OPTIONS),
+    st.integers(0, 1000),
+)
+def test_the_size_of_a_group_does_not_show(rows, kinds, share, options, seed):
+    frame = table(rows, kinds, share, seed)
+    alone = in_groups_of(1, frame, **options)
+    with mock.patch.object(sampler, "advance", side_effect=AssertionError("fell out of step")):
+        assert_same_chains(alone, in_groups_of(5, frame, **options))
+        assert_same_chains(alone, in_groups_of(2, frame, **options))
+
+
+def test_a_small_table_fits_all_its_chains_at_once():
+    with mock.patch.object(Normal, "fit", autospec=True, side_effect=Normal.fit) as fit:
+        mice.impute(with_gaps(correlated(), "a"), m=20, methods="normal", n_jobs=1)
+    assert [call.args[1].X.shape[0] for call in fit.call_args_list] == [20]
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_a_failure_in_one_chain_leaves_the_others_alone(size):
+    def fit(self, task, rng):
+        drawn = real_fit(self, task, rng)
+        if np.any(drawn.coef[..., 1] * 1000 % 1 < 0.1):
+            raise ValueError("unlucky")
+        return drawn
+
+    frame, real_fit = with_gaps(correlated()), Normal.fit
+    with mock.patch.object(Normal, "fit", fit):
+        alone, grouped = (in_groups_of(n, frame, methods={"c": "normal"}, m=20) for n in (1, size))
+    assert 0 < alone.events.chain.nunique() < 20
+    assert_same_chains(alone, grouped)
+
+
+def test_a_subclass_gets_one_chain_at_a_time():
+    class Own(PMM):
+        def fit(self, task, rng):
+            shapes.add(task.X.ndim)
+            return super().fit(task, rng)
+
+    shapes = set()
+    in_groups_of(5, with_gaps(correlated()), methods={"a": Own()})
+    assert shapes == {2}
