@@ -10,7 +10,7 @@ import pandas as pd
 from mice.analysis.shapes import CompletedProbe, Probe, Shape, spans
 from mice.arrays import Floats, Ints, Mask
 from mice.chain.imputations import Imputations
-from mice.chain.options import FrameFunction, Options
+from mice.chain.options import FrameFunction
 from mice.errors import MiceError, MissingFunction, listing
 from mice.formulas.parsing import Expression, ParsedFormula, parse_formula
 
@@ -53,6 +53,7 @@ def require_allowed(imp: Imputations, parsed: ParsedFormula, family: str, rows: 
     if _is_plain(parsed, computed) or parsed.text == options.analysis:
         return
     data = imp.data
+    model = None if options.analysis is None else parse_formula(options.analysis, imp.plan)
     try:
         probe = Probe(data, computed, options.by)
     except MissingFunction:
@@ -66,7 +67,7 @@ def require_allowed(imp: Imputations, parsed: ParsedFormula, family: str, rows: 
         if not _predicted_the_outcome(imp, probe, parsed, term):
             touched |= outcome_gaps
         share = touched[rows].mean()
-        if share > _TOLERATED_SHARE and not _was_modelled(options, probe, parsed, term):
+        if share > _TOLERATED_SHARE and not _was_modelled(model, probe, parsed, term):
             shares[term.name] = share
     if shares:
         raise _refusal(imp, parsed, family, shares)
@@ -121,24 +122,23 @@ def _predicted_the_outcome(
 
 
 def _was_modelled(
-    options: Options, probe: Probe, parsed: ParsedFormula, term: NonlinearTerm
+    model: ParsedFormula | None, probe: Probe, parsed: ParsedFormula, term: NonlinearTerm
 ) -> bool:
     """Whether the `analysis=` model of the same outcome spans the term, however it is written."""
-    if options.analysis is None:
+    if model is None:
         return False
-    model = parse_formula(options.analysis, probe.frame.columns)
     if {*probe.roots(model.outcome_columns)} != {*probe.roots(parsed.outcome_columns)}:
         return False
     if any({*term.factors} == {*other.factors} for other in model.terms):
         return True
     related = [t for t in model.terms if {*probe.roots(t.columns)} <= {*term.columns}]
     allowed = [_product(probe, model, other.factors) for other in related]
-    X = np.column_stack([np.ones(len(probe.frame)), *allowed])
+    X = np.column_stack([np.ones(probe.size), *allowed])
     return spans(X, _product(probe, parsed, term.factors))
 
 
 def _product(probe: Probe, parsed: ParsedFormula, factors: Sequence[Expression]) -> Floats:
-    product = np.ones((len(probe.frame), 1))
+    product = np.ones((probe.size, 1))
     for factor in factors:
         matrix = probe.evaluate(factor, parsed.context)[0].matrix
         product = (product[:, :, None] * matrix[:, None]).reshape(len(product), -1)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mice.analysis.tables import plain_column, plain_table
+from mice.analysis.tables import plain_column
 from mice.arrays import Floats
 from mice.chain.options import FrameFunction
 from mice.chain.rules import Rule, compute_new_columns, probe_frame, read_rule
@@ -55,10 +55,15 @@ class Probe:
         computed: Mapping[Hashable, FrameFunction],
         free: Sequence[Hashable] = (),
     ) -> None:
-        given = frame.drop(columns=[name for name in computed if name in frame.columns])
-        rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:_PROBE_ROWS])
-        self.frame = probe_frame(given).iloc[rows].reset_index(drop=True)
-        compute_new_columns(self.frame, computed)
+        self._rng, self.size = np.random.default_rng(0), min(len(frame), _PROBE_ROWS)
+        self._rows = np.sort(self._rng.choice(len(frame), self.size, replace=False, shuffle=False))
+        if computed:  # a function may read any column; otherwise they are filled when asked for
+            given = frame.drop(columns=[name for name in computed if name in frame.columns])
+            frame = probe_frame(given).iloc[self._rows].reset_index(drop=True)
+            compute_new_columns(frame, computed)
+        self.frame = frame
+        self._values: dict[Hashable, Any] = {}
+        self._levels: dict[Hashable, list[Any]] = {}
         self._computed, self._free = computed, set(free)
         self._rules: dict[Hashable, Rule] = {}
 
@@ -76,11 +81,13 @@ class Probe:
 
     def evaluate(self, expression: Expression, context: dict[str, Any]) -> tuple[Sample, bool]:
         """A factor's values, and whether each follows from its own row."""
-        values, levels = plain_table(self.frame, expression.columns)
-        factor = Factor(expression, context, values, levels)
+        values = {column: self._read(column) for column in expression.columns}
+        factor = Factor(expression, context, values, self._levels)
         return Sample(factor(values), factor.levels is not None), factor.row_wise
 
     def factor_shape(self, expression: Expression, context: dict[str, Any]) -> Shape:
+        if expression.is_column and not self.sources(expression.columns[0]):
+            return Shape.LINEAR
         return self._shape(*self.evaluate(expression, context), expression.columns)
 
     def column_shape(self, column: Hashable) -> Shape:
@@ -98,8 +105,9 @@ class Probe:
         usable = np.isfinite(np.column_stack(parts)).all(axis=1)
         if not (sources and usable.any()):
             return Shape.LINEAR
-        keys = np.column_stack([np.zeros(len(usable)), *free])
-        group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        group = np.zeros(len(usable), dtype=np.intp)
+        if free:
+            group = np.unique(np.column_stack(free), axis=0, return_inverse=True)[1].ravel()
         groups = (usable & (group == number) for number in np.unique(group[usable]))
         own = max(_shape_of(result[g], [s[g] for s in sources], row_wise) for g in groups)
         inner = max(self.column_shape(column) for column in columns)
@@ -112,8 +120,20 @@ class Probe:
         return self._rules[column]
 
     def _sample(self, column: Hashable) -> Sample:
-        values, levels = plain_column(self.frame[column])
-        return Sample(values[:, None], False) if levels is None else Sample(values, True)
+        values = self._read(column)
+        return Sample(values, True) if column in self._levels else Sample(values[:, None], False)
+
+    def _read(self, column: Hashable) -> Any:
+        if column not in self._values:
+            values, levels = plain_column(self.frame[column])
+            if not self._computed:
+                known = ~np.isnan(values) if levels is None else values >= 0
+                donors = self._rng.choice(values[known] if known.any() else values, self.size)
+                values = np.where(known[self._rows], values[self._rows], donors)
+            self._values[column] = values
+            if levels is not None:
+                self._levels[column] = levels
+        return self._values[column]
 
 
 class CompletedProbe(Probe):
@@ -164,9 +184,11 @@ def _shape_of(result: Sample, sources: list[Sample], row_wise: bool) -> Shape:
 
 
 def _is_linear(Y: Floats, X: Floats, groups: Any) -> bool:
-    both = pd.DataFrame(np.column_stack([Y, X]))
-    both = (both - both.mean()) / both.std(ddof=0).where(both.max() > both.min(), np.inf)
-    within = (both - both.groupby(groups).transform("mean")).to_numpy()
+    both = np.vstack([Y.T, X.T])
+    both -= both.mean(axis=1, keepdims=True)
+    both /= np.where(np.ptp(both, axis=1) > 0, both.std(axis=1), np.inf)[:, None]
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    within = np.array([row - (np.bincount(codes, row) / sizes)[codes] for row in both]).T
     Y, X = within[:, : Y.shape[1]], within[:, Y.shape[1] :]
     residuals = Y - X @ np.linalg.lstsq(X, Y, rcond=1e-10)[0]
     return bool((np.sqrt((residuals**2).mean(axis=0)) <= 10 * _EXACT).all())
