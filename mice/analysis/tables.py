@@ -15,7 +15,7 @@ from mice.data.frames import as_series, cells_of
 from mice.data.numbers import to_numbers
 from mice.display import plural
 from mice.errors import MiceError, listing
-from mice.formulas.factors import Levels, Values
+from mice.formulas.factors import Values
 
 
 class Tables:
@@ -87,21 +87,16 @@ def plain_column(series: pd.Series) -> tuple[NDArray[Any], list[Any] | None]:
     if numbers is not None:
         return numbers, None
     if not isinstance(series.dtype, pd.CategoricalDtype):
+        is_text = isinstance(series.dtype, pd.StringDtype)
         try:
-            codes, found = pd.factorize(series.to_numpy(object, na_value=None), sort=True)
+            cells = series.array if is_text else series.to_numpy(object, na_value=None)
+            codes, found = pd.factorize(cells, sort=True)
         except TypeError as error:
             raise MiceError(
                 f"Column {series.name!r} holds cells such as lists, which a model cannot use."
             ) from error
         return codes, list(found)
     return series.cat.codes.to_numpy(np.intp, copy=True), series.cat.categories.tolist()
-
-
-def plain_table(frame: pd.DataFrame, columns: Iterable[Hashable]) -> tuple[Values, Levels]:
-    """One complete table's columns, as `compile_formula` takes them."""
-    read = {label: plain_column(frame[label]) for label in columns}
-    levels = {label: found for label, (_, found) in read.items() if found is not None}
-    return {label: array for label, (array, _) in read.items()}, levels
 
 
 def with_levels(series: pd.Series, levels: Sequence[Any] | None) -> NDArray[Any]:

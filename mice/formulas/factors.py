@@ -73,11 +73,13 @@ class Factor:
         if not self.columns:
             raise MiceError(f"The term {self.text!r} must be made from the table's columns.")
         n = len(values[self.columns[0]])
-        freezer = _Freezer(dict(context), self._variables(values, pandas=True))
-        tree = freezer.visit(expression.tree)
+        tree = expression.tree
+        pandas = bool(self._labels) or not _takes_arrays(tree, context, False)
+        freezer = _Freezer(dict(context), self._variables(values, pandas), tree)
+        tree = freezer.visit(tree)
         self._source, self._names = ast.unparse(tree), freezer.names
-        self._needs_pandas = not _takes_arrays(tree, self._names, bool(self._labels))
-        result = self._run(values, pandas=True)
+        self._needs_pandas = pandas and not _takes_arrays(tree, self._names, bool(self._labels))
+        result = self._run(values, pandas)
         self._describe(result, all(values[c].dtype.kind in "iu" for c in self.columns))
         expected = self._encode(result)
         if len(expected) != n:
@@ -151,7 +153,8 @@ class Factor:
 class _Freezer(ast.NodeTransformer):
     """Fixes what an expression learns from the table: knots, centres, and scalars as x.mean()."""
 
-    def __init__(self, names: dict[str, Any], variables: dict[str, Any]) -> None:
+    def __init__(self, names: dict[str, Any], variables: dict[str, Any], root: ast.expr) -> None:
+        self._root = root
         self.names, self._variables = {**names, "_number": _as_number}, variables
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
@@ -159,6 +162,8 @@ class _Freezer(ast.NodeTransformer):
         function = self._value(node.func)
         if getattr(function, "__is_stateful_transform__", False):
             node.func = self._named(partial(function, _state={}))
+        if node is self._root:  # the factor's first run settles its state
+            return node
         value = self._value(node)
         is_summary = isinstance(value, float | int | np.number)
         return self._named(value) if is_summary else node
@@ -222,4 +227,6 @@ def _as_number(value: Any) -> Any:
 
 
 def _agree(first: Floats, second: Floats) -> bool:
-    return first.shape == second.shape and np.allclose(first, second, 1e-9, 1e-12, equal_nan=True)
+    if first.shape != second.shape:
+        return False
+    return bool((first == second).all()) or np.allclose(first, second, 1e-9, 1e-12, equal_nan=True)

@@ -56,8 +56,8 @@ class Outcome:
         return np.where(y >= 0, y, np.nan) if self.family == "poisson" else y
 
     def _check_events(self, event: Floats) -> None:
-        found = np.unique(event[~np.isnan(event)])
-        if not np.isin(found, (0, 1)).all():
+        if not ((event == 0) | (event == 1) | np.isnan(event)).all():
+            found = np.unique(event[~np.isnan(event)])
             raise MiceError(
                 f"The event in {self.name!r} must be True or False, or 1 or 0; it holds "
                 f"{listing(f'{value:g}' for value in found)}. Say which value is the event, as in "

@@ -40,7 +40,7 @@ class Expression:
     @property
     def function(self) -> str:
         """The name of the outermost call, such as "offset", if there is one."""
-        tree = self.tree
+        tree = None if self.is_column else self.tree
         return ast.unparse(tree.func) if isinstance(tree, ast.Call) else ""
 
 
@@ -119,7 +119,8 @@ def parse_formula(text: str, labels: Iterable[Hashable]) -> ParsedFormula:
         plain = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
         hint = " For random effects, pass a function that fits a mixed model." * ("|" in text)
         raise MiceError(f"The formula {text!r} cannot be read: {plain}{hint}") from error
-    _refuse_bare_powers(quoted)
+    if "**" in quoted or "^" in quoted:
+        _refuse_bare_powers(quoted)
     left, right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
     if left is None or right is None or isinstance(left, tuple) or isinstance(right, tuple):
         raise MiceError(f"The formula {text!r} must have the form 'outcome ~ predictors'.")

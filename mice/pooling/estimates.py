@@ -35,7 +35,7 @@ class Estimates:
     def __init__(
         self, names: Sequence[str], values: ArrayLike, cov: ArrayLike, df_complete: float = math.inf
     ) -> None:
-        terms = (names,) if isinstance(names, str) else tuple(str(name) for name in names)
+        terms = (names,) if isinstance(names, str) else tuple(map(str, names))
         point = np.array(values, dtype=np.float64, ndmin=1)
         spread = np.array(cov, dtype=np.float64, ndmin=1)
         k = len(terms)

@@ -17,25 +17,31 @@ def pool_estimates(
     require_several(len(fits))
     terms, values, covariances = fits[0].names, [], []
     for number, fit in enumerate(fits):
+        if fit.names == terms:
+            values.append(fit.values)
+            covariances.append(fit.cov)
+            continue
         if differing := set(terms).symmetric_difference(fit.names):
             raise MiceError(
                 f"The fits to imputations 0 and {number} differ in the terms "
                 f"{listing(sorted(differing))}. Fit the same terms to every table; a rare level "
                 "may need merging with another."
             )
-        variances = fit.cov.diagonal()
-        if not (valid := np.isfinite(fit.values + variances) & (variances >= 0)).all():
-            raise MiceError(
-                f"The fit to imputation {number} has no finite estimate, or no finite variance of "
-                f"at least 0, for {listing(np.array(fit.names)[~valid])}. Simplify the model, or "
-                "check those values."
-            )
         position = {name: place for place, name in enumerate(fit.names)}
         order = [position[term] for term in terms]
         values.append(fit.values.take(order))
         covariances.append(fit.cov.take(order, axis=0).take(order, axis=1))
     df_complete = min(fit.df_complete for fit in fits)
-    return Pooled(terms, np.array(values), np.array(covariances), df_complete, alpha, heading)
+    pooled = Pooled(terms, np.array(values), np.array(covariances), df_complete, alpha, heading)
+    variances = pooled.covariances.diagonal(0, 1, 2)
+    if not (valid := np.isfinite(pooled.estimates + variances) & (variances >= 0)).all():
+        number = int(valid.all(axis=1).argmin())
+        raise MiceError(
+            f"The fit to imputation {number} has no finite estimate, or no finite variance of "
+            f"at least 0, for {listing(np.array(terms)[~valid[number]])}. Simplify the model, or "
+            "check those values."
+        )
+    return pooled
 
 
 def pool_arrays(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mice
-from mice.analysis.tables import plain_table
+from mice.analysis.tables import plain_column
 from mice.formulas.compiled import compile_formula
 from mice.formulas.parsing import parse_formula
 
@@ -23,7 +23,9 @@ def table():
 
 def compiled(text, table, family="gaussian"):
     parsed = parse_formula(text, table.columns)
-    values, levels = plain_table(table, parsed.columns)
+    read = {label: plain_column(table[label]) for label in parsed.columns}
+    values = {label: array for label, (array, _) in read.items()}
+    levels = {label: found for label, (_, found) in read.items() if found is not None}
     return compile_formula(parsed, values, levels, family), values
 
 
