@@ -1,4 +1,4 @@
-"""Fitting one table's design: linear, logistic, Poisson and Cox regression."""
+"""Fitting a stack of tables: linear, logistic, Poisson and Cox regression."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,12 @@ import numpy as np
 from scipy import linalg
 
 from mice.analysis.designs import Design
+from mice.analysis.likelihoods import Joint
 from mice.analysis.sampling import unit_influence
 from mice.arrays import Floats
 from mice.errors import MiceError, listing
 from mice.models.cholesky import solve
-from mice.models.cox import Cox
-from mice.models.glm import BinomialGlm, Glm, PoissonGlm
-from mice.models.newton import Likelihood, maximise
+from mice.models.newton import maximise
 from mice.pooling.estimates import Estimates
 
 _COLLINEAR = 1e-11
@@ -34,33 +33,29 @@ class Regression:
 
 def fit_design(
     design: Design, names: Sequence[str], family: str, sandwich: bool, near: Floats | None = None
-) -> Regression:
+) -> list[Regression]:
     """`near` holds another table's coefficients, from which fewer steps are needed."""
-    weights, p = design.weights, len(names)
-    n = len(design.X) if weights is None else int(np.count_nonzero(weights))
-    size, unit = n, "rows"
-    if family == "cox":
-        size = int(np.count_nonzero(design.y[:, 1] * (1 if weights is None else weights)))
-        unit = "events"
+    weights, (tables, p, rows) = design.weights, design.columns.shape
+    n = rows if weights is None else int(np.count_nonzero(weights))
+    size, unit = (n, "rows") if design.risk is None else (len(design.risk.deaths), "events")
     if p == 0:
         raise MiceError("The model has no coefficients. Add a predictor to the formula.")
     if size <= p:
         raise MiceError(f"The model has {p} coefficients for {size} {unit}. It needs more {unit}.")
-    X = design.X - design.X[0] if family == "cox" else design.X
-    basis, triangle = _orthonormal(X, names, weights)
-    explained, spread = (np.nan, np.nan), np.nan
+    basis, triangle = _orthonormal(design, names)
+    explained, spread = np.full((tables, 2), np.nan), np.full(tables, np.nan)
     if family == "gaussian":
         y = design.y - design.offset
-        weighted = basis if weights is None else basis * weights[:, None]
-        coef = y @ weighted
-        residuals = y - basis @ coef
+        weighted = basis if weights is None else basis * weights
+        coef = np.vecdot(weighted, y[:, None])
+        residuals = y - (coef[:, None] @ basis)[:, 0]
         spread = _mean(residuals**2, weights)
         explained = _explained(y, weighted, weights, spread, n)
-        cov = np.eye(p) if sandwich else np.eye(p) * spread * n / (n - p)
+        cov = np.eye(p) * (np.ones(tables) if sandwich else spread * n / (n - p))[:, None, None]
     else:
-        model = likelihood(design, family, basis)
-        found = None if near is None else _maximum_likelihood(model, triangle @ near)
-        found = found or _maximum_likelihood(model, _start(design, family, basis))
+        joint = Joint(design, family, basis)
+        found = None if near is None else _maximum_likelihood(joint, triangle @ near)
+        found = found or _maximum_likelihood(joint, _start(design, family, basis))
         if found is None:
             raise MiceError(
                 "The estimates are infinite: some predictors separate the outcome perfectly, as "
@@ -70,46 +65,45 @@ def fit_design(
         coef, cov = found
     df: float = size - p
     if sandwich:
-        if family == "gaussian":
-            scores = weighted * residuals[:, None]
-        else:
-            scores = model.scores() if isinstance(model, Cox) else _glm_scores(model, coef)
-        influence, most_df = unit_influence(scores @ cov, weights, design.clusters)
-        cov, df = influence.T @ influence, min(df, most_df)
-    back = linalg.lapack.dtrtri(triangle)[0]
-    return Regression(
-        Estimates(names, back.dot(coef), back.dot(cov).dot(back.T), df), n, explained, spread
-    )
+        is_linear = family == "gaussian"
+        scores = (weighted * residuals[:, None]).mT if is_linear else joint.scores()
+        for own, own_scores in zip(cov, scores, strict=True):
+            influence, most_df = unit_influence(own_scores @ own, weights, design.clusters)
+            own[:], df = influence.T @ influence, min(df, most_df)
+    back = np.linalg.inv(triangle)
+    coef, cov = np.vecdot(back, coef[:, None]), back @ cov @ back.mT
+    return [
+        Regression(Estimates(names, coef[k], cov[k], df), n, tuple(explained[k]), spread[k])
+        for k in range(tables)
+    ]
 
 
-def likelihood(design: Design, family: str, X: Floats) -> Glm | Cox:
-    if family == "cox":
-        return Cox(X, design.risk_sets(), design.offset)
-    model = BinomialGlm if family == "binomial" else PoissonGlm
-    return model(X, design.y, design.weights, design.offset)
-
-
-def _orthonormal(X: Floats, names: Sequence[str], weights: Floats | None) -> tuple[Floats, Floats]:
-    """X as basis @ triangle, where the weighted columns of the basis are orthonormal.
+def _orthonormal(design: Design, names: Sequence[str]) -> tuple[Floats, Floats]:
+    """Each table's X as basis.T @ triangle, where the weighted rows of the basis are orthonormal.
 
     This basis keeps the precision when columns differ in scale or are nearly collinear.
     """
-    scaled = X if weights is None else X * np.sqrt(weights)[:, None]
-    # Straight from LAPACK: on small tables SciPy's wrapper takes longer than the work.
-    packed, reflections = linalg.lapack.dgeqrf(scaled, 64 * len(names))[:2]
-    triangle = packed[: len(names)] * _upper(len(names))
-    basis = linalg.lapack.dorgqr(packed, reflections, 64 * len(names), overwrite_a=True)[0]
+    columns, weights, p = design.columns, design.weights, len(names)
+    basis = columns.copy() if design.risk is None else columns - columns[..., :1]
+    if weights is not None:
+        basis *= np.sqrt(weights)
+    triangle = np.empty((len(basis), p, p))
+    # In place and straight from LAPACK: on small tables SciPy's wrapper takes longer than the work.
+    for X, own in zip(basis.mT, triangle, strict=True):
+        reflections = linalg.lapack.dgeqrf(X, 64 * p, overwrite_a=True)[1]
+        own[:] = X[:p]
+        linalg.lapack.dorgqr(X, reflections, 64 * p, overwrite_a=True)
+    triangle *= _upper(p)
     squares = triangle * triangle
-    aliased = squares.diagonal() <= _COLLINEAR**2 * squares.sum(axis=0)
+    aliased = (squares.diagonal(0, 1, 2) <= _COLLINEAR**2 * squares.sum(axis=1)).any(axis=0)
     if aliased.any():
         raise MiceError(
             f"The term {listing(np.array(names)[aliased])} is constant, or follows from the terms "
             "before it. Remove it from the formula, or merge rare levels."
         )
-    if weights is None:
-        return basis, triangle
-    # Rows of no weight add nothing to any sum, so their own values do not matter.
-    return basis / np.sqrt(np.where(weights > 0, weights, np.inf))[:, None], triangle
+    if weights is not None:  # rows of no weight add nothing to any sum, so any value will do
+        basis /= np.sqrt(np.where(weights > 0, weights, np.inf))
+    return basis, triangle
 
 
 @lru_cache(maxsize=8)
@@ -117,38 +111,36 @@ def _upper(size: int) -> Floats:
     return np.triu(np.ones((size, size)))
 
 
-def _mean(values: Floats, weights: Floats | None) -> float:
-    return float(values.sum() if weights is None else values.dot(weights)) / len(values)
+def _mean(values: Floats, weights: Floats | None) -> Floats:
+    total: Floats = values.sum(-1) if weights is None else values.dot(weights)
+    return total / values.shape[-1]
 
 
 def _explained(
-    y: Floats, weighted: Floats, weights: Floats | None, spread: float, n: int
-) -> tuple[float, float]:
+    y: Floats, weighted: Floats, weights: Floats | None, spread: Floats, n: int
+) -> Floats:
     """R squared: about the mean if the columns span a constant, and otherwise about zero."""
-    has_constant = np.sum(weighted.sum(axis=0) ** 2) > len(y) * (1 - 1e-9)
-    centre = _mean(y, weights) if has_constant else 0.0
-    total = _mean((y - centre) ** 2, weights)
-    left = spread / total if total > 0 else np.nan
-    return 1 - left, 1 - left * (n - int(has_constant)) / (n - weighted.shape[1])
+    _, p, rows = weighted.shape
+    has_constant = (weighted.sum(-1) ** 2).sum(-1) > rows * (1 - 1e-9)
+    total = _mean((y - (_mean(y, weights) * has_constant)[:, None]) ** 2, weights)
+    left = spread / np.where(total > 0, total, np.nan)
+    return 1 - np.array([left, left * (n - has_constant) / (n - p)]).T
 
 
 def _start(design: Design, family: str, basis: Floats) -> Floats:
     if family == "cox":
-        return np.zeros(basis.shape[1])
-    guess = np.log(design.y + 0.5) if family == "poisson" else 2 * design.y - 1
-    return ((guess - design.offset) * (1 if design.weights is None else design.weights)) @ basis
+        return np.zeros(basis.shape[:2])
+    guess = np.log(design.y + 0.5) if family == "poisson" else 4 * design.y - 2
+    weighted = (guess - design.offset) * (1 if design.weights is None else design.weights)
+    return np.asarray(np.vecdot(basis, weighted[:, None]))
 
 
-def _maximum_likelihood(model: Likelihood, start: Floats) -> tuple[Floats, Floats] | None:
-    p = len(start)
+def _maximum_likelihood(joint: Joint, start: Floats) -> tuple[Floats, Floats] | None:
+    tables, p = start.shape
     try:
-        mode = maximise(model, start, None, exact=True)
+        mode = maximise(joint, start.ravel(), None, exact=True)
     except np.linalg.LinAlgError:
         return None
-    cov = solve(mode.factor, np.eye(p))
-    return (mode.params, cov) if mode.converged and cov.trace() < _UNBOUNDED else None
-
-
-def _glm_scores(model: Glm, coef: Floats) -> Floats:
-    _, slope, _ = model.terms(coef @ model.columns + model.offset)
-    return (model.columns * (slope * model.weights)).T
+    cov = solve(mode.factor, np.concatenate([np.eye(p)] * tables)).reshape(tables, p, p)
+    is_finite = mode.converged and cov.trace(0, 1, 2).max() < _UNBOUNDED
+    return (mode.params.reshape(tables, p), cov) if is_finite else None

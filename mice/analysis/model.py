@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import special
 
 from mice.analysis.designs import Designs
-from mice.analysis.families import Regression, likelihood
+from mice.analysis.families import Regression
+from mice.analysis.likelihoods import Joint
 from mice.analysis.tables import with_levels
 from mice.arrays import Floats
 from mice.data.frames import as_frame, as_names
@@ -55,10 +56,10 @@ class FormulaModel:
 
     def loglik(self, number: int, parameters: Floats) -> float:
         """Table `number`'s log-likelihood, up to a constant."""
-        design, coef, spread = self.designs[number], parameters[:-1], parameters[-1]
+        design, coef, spread = self.designs.build([number]), parameters[:-1], parameters[-1]
         if self.family != "gaussian":
-            return likelihood(design, self.family, design.X).evaluate(coef)[0]
-        residuals = design.y - design.offset - design.X @ coef
+            return Joint(design, self.family, design.columns).evaluate(coef)[0]
+        residuals = (design.y - design.offset - coef @ design.columns)[0]
         return float(-(len(residuals) * np.log(spread) + residuals @ residuals / spread) / 2)
 
     def predict(self, pooled: Pooled, new: Any, scale: str, interval: str) -> pd.DataFrame:
@@ -161,8 +162,8 @@ class FormulaModel:
         return np.append(shares @ mean, (shares * slope) @ X)
 
     def _average_row(self, number: int) -> Floats:
-        design = self.designs[number]
-        return np.asarray(np.average(design.X, axis=0, weights=design.weights))
+        design = self.designs.build([number])
+        return np.asarray(np.average(design.columns[0], axis=1, weights=design.weights))
 
     def _new_design(self, frame: pd.DataFrame) -> tuple[Floats, Floats | float]:
         self._require_row_wise()

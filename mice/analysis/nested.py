@@ -59,12 +59,12 @@ def compare_fits(larger: "Fits", smaller: "Fits", method: str) -> HypothesisTest
 
 def _constraints(larger: FormulaModel, smaller: FormulaModel) -> Floats:
     """Rows C such that C b = 0 gives the smaller model, even where its terms have other names."""
-    pairs = [(larger.designs[number], smaller.designs[number]) for number in (0, -1)]
+    pairs = [(larger.designs.build([k]), smaller.designs.build([k])) for k in (0, -1)]
     parts = ("y", "offset", "strata", "weights", "clusters")
     same = all(np.array_equal(getattr(a, p), getattr(b, p)) for a, b in pairs for p in parts)
     if not same or larger.family != smaller.family:
         raise MiceError(f"The two models differ in more than their terms. {_SAME}")
-    X, Z = (np.vstack([pair[side].X for pair in pairs]) for side in (0, 1))
+    X, Z = (np.hstack([pair[side].columns[0] for pair in pairs]).T for side in (0, 1))
     if larger.family == "cox":
         X, Z = X - X.mean(axis=0), Z - Z.mean(axis=0)
     basis, triangle = linalg.qr(X, mode="economic")

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -92,23 +93,25 @@ def analyze_imputations(
 
 
 def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
-    formula = designs.formula
-    with single_threaded():
-        start = time.thread_time()
-        fits, others = [_fit_table(designs, 0, None)], range(1, len(designs))
-        elsewhere = on_cluster(n_jobs)
-        if n_jobs == "auto":
-            n_jobs = -1 if elsewhere or time.thread_time() - start > _WORTH_THREADS else 1
-        near = fits[0].estimates.values
-        if n_jobs in (1, None) and not elsewhere:
-            fits += (_fit_table(designs, number, near) for number in others)
-        else:
-            from joblib import Parallel, delayed
+    formula, elsewhere = designs.formula, on_cluster(n_jobs)
+    sent = shared(designs) if elsewhere else designs
 
-            sent, need = shared(designs), None if elsewhere else "sharedmem"
-            fits += Parallel(n_jobs, require=need)(
-                delayed(_fit_elsewhere)(sent, k, near) for k in others
-            )
+    def fit(stacks: list[range], near: Floats | None, parallel: bool) -> list[Regression]:
+        if not (stacks and (parallel or elsewhere)):
+            return [each for stack in stacks for each in _fit_stack(designs, stack, near)]
+        from joblib import Parallel, delayed
+
+        run = Parallel(
+            -1 if n_jobs == "auto" else n_jobs, require=None if elsewhere else "sharedmem"
+        )
+        return [*chain(*run(delayed(_fit_elsewhere)(sent, stack, near) for stack in stacks))]
+
+    with single_threaded():
+        start, stacks = time.thread_time(), designs.stacks()
+        fits = fit(stacks[:1], None, parallel=False)
+        is_slow = time.thread_time() - start > _WORTH_THREADS
+        parallel = is_slow if n_jobs == "auto" else n_jobs not in (1, None)
+        fits += fit(stacks[1:], fits[0].estimates.values, parallel)
     heading = [f"{FAMILIES[formula.family]} regression: {formula.parsed.text}"]
     if formula.outcome.event:
         heading.append(f"Models the odds of {formula.outcome.event}.")
@@ -117,15 +120,21 @@ def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
     return Fits(estimates, estimates, tuple(heading), FormulaModel(designs, tuple(fits)))
 
 
-def _fit_table(designs: Designs, number: int, near: Floats | None) -> Regression:
-    formula, design = designs.formula, designs[number]
-    with _naming(number):
-        return fit_design(design, formula.names, formula.family, designs.sampling.sandwich, near)
+def _fit_stack(designs: Designs, numbers: range, near: Floats | None) -> list[Regression]:
+    formula, design, sandwich = designs.formula, designs.build(numbers), designs.sampling.sandwich
+    try:
+        with _naming(numbers[0]):
+            return fit_design(design, formula.names, formula.family, sandwich, near)
+    except MiceError:
+        if len(numbers) == 1:
+            raise
+    # One by one, to find the table that is at fault.
+    return [fit for k in numbers for fit in _fit_stack(designs, range(k, k + 1), near)]
 
 
-def _fit_elsewhere(sent: Any, number: int, near: Floats) -> Regression:
+def _fit_elsewhere(sent: Any, numbers: range, near: Floats | None) -> list[Regression]:
     with single_threaded():
-        return _fit_table(received(sent), number, near)
+        return _fit_stack(received(sent), numbers, near)
 
 
 def _fit_function(

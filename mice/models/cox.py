@@ -1,5 +1,7 @@
 """Cox's partial likelihood with Efron's (1977) ties, and Breslow's baseline hazard."""
 
+import math
+
 import numpy as np
 
 from mice.arrays import Floats, Ints, Mask
@@ -7,6 +9,7 @@ from mice.models.products import weighted_products
 
 # For each event: how many of the sorted rows are summed, and the share of that sum that counts.
 _Cuts = list[tuple[Ints, Floats]]
+_CACHED_CELLS = 2**15
 
 
 class RiskSets:
@@ -14,6 +17,7 @@ class RiskSets:
 
     Rows are sorted by stratum, then by falling time, with events after censorings. So a sum over a
     risk set is a running sum, or a blend of a few. A tie is all events at one time in one stratum.
+    Sums run over the last axis of their argument.
     """
 
     def __init__(
@@ -35,7 +39,7 @@ class RiskSets:
 
         moment = (new_stratum | _changes(time[self.order])).cumsum()
         new_tie = _changes(moment[self.deaths])
-        self._tie = new_tie.cumsum() - 1
+        self._tie_starts, self._tie = new_tie.nonzero()[0], new_tie.cumsum() - 1
         first, self._tie_size = self.deaths[new_tie][self._tie], np.bincount(self._tie)[self._tie]
         end, whole = first + self._tie_size, np.ones(len(first))
         start = self._stratum_starts[self._stratum[first]]
@@ -63,8 +67,8 @@ class RiskSets:
     def level(self, eta: Floats) -> Floats:
         """Each stratum's largest value: taking it off keeps exp() finite."""
         if not self._stratified:
-            return np.asarray(eta[eta.argmax()])
-        return np.asarray(np.maximum.reduceat(eta, self._stratum_starts)[self._stratum])
+            return np.asarray(np.maximum.reduce(eta, -1, keepdims=True))
+        return np.asarray(np.maximum.reduceat(eta, self._stratum_starts, -1)[..., self._stratum])
 
     def at_risk(self, per_row: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each event, the sum over the rows at risk."""
@@ -78,15 +82,19 @@ class RiskSets:
 
     def exposure(self, per_event: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each row, the sum over the events for which it was at risk."""
-        steps = np.zeros(len(self.order) + 1)
+        steps = np.zeros((*per_event.shape[:-1], len(self.order) + 1))
+        flat = steps.reshape(-1)
         for rows, share in cuts or self._efron:
-            steps += np.bincount(rows, share * per_event, len(steps))
+            if steps.ndim > 1:
+                rows = (np.arange(0, steps.size, steps.shape[-1])[:, None] + rows).ravel()
+            flat += np.bincount(rows, (share * per_event).ravel(), steps.size)
         # Summed from the earliest on: the late, large increments would swamp the others.
-        return np.add.accumulate(steps[:0:-1])[::-1]
+        return np.add.accumulate(steps[..., :0:-1], -1)[..., ::-1]
 
     def tie_means(self, per_event: Floats) -> Floats:
         """For each event, the mean over its tie."""
-        return np.asarray(np.bincount(self._tie, per_event)[self._tie] / self._tie_size)
+        sums = np.add.reduceat(per_event, self._tie_starts, -1)
+        return np.asarray(sums.take(self._tie, -1) / self._tie_size)
 
     def unsorted(self, per_row: Floats) -> Floats:
         result = np.empty_like(per_row)
@@ -95,45 +103,68 @@ class RiskSets:
 
 
 class Cox:
-    """The partial likelihood of X, which has no intercept, as a `newton.Likelihood`."""
+    """The partial likelihood of X, which has no intercept, as a `newton.Likelihood`.
+
+    X may be a stack of designs for one outcome, each with its own row of parameters.
+    """
 
     def __init__(self, X: Floats, risk: RiskSets, offset: Floats | float = 0.0) -> None:
-        self.risk, self.rows = risk, len(X)
-        self.columns = X.T.take(risk.order, axis=1)
-        self.columns -= self.columns.sum(axis=1, keepdims=True) / self.rows
-        self.offset = offset[risk.order] if isinstance(offset, np.ndarray) else offset
+        self.risk, self.rows = risk, len(risk.order)
+        self.columns = X.mT.take(risk.order, -1)
+        self.columns -= self.columns.sum(-1, keepdims=True) / self.rows
+        self.offset = offset.take(risk.order, -1) if isinstance(offset, np.ndarray) else offset
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
         risk = self.risk
-        eta = params.dot(self.columns) + self.offset
+        eta = combined(params, self.columns) + self.offset
         eta -= risk.level(eta)
         self._mass = risk.weights * np.exp(eta)
         self._totals = risk.at_risk(self._mass)
         self._usable = self._totals.min(initial=1) > 1e-150
         if not self._usable:  # a step so long that a risk set underflows
-            return -np.inf, np.zeros(len(params))
+            return -np.inf, np.zeros(params.shape)
         self._hazard = risk.shares / self._totals
         self._expected = self._mass * risk.exposure(self._hazard)
-        loglik = risk.event_weights.dot(eta) - risk.shares.dot(np.log(self._totals))
-        return float(loglik), self.columns.dot(risk.event_weights - self._expected)
+        loglik = eta.dot(risk.event_weights) - np.log(self._totals).dot(risk.shares)
+        residuals = risk.event_weights - self._expected
+        return math.fsum(loglik.flat), combined(residuals, self.columns.mT)
 
     def information(self) -> Floats:
         if not self._usable:
             raise np.linalg.LinAlgError("the hazard ratios are too extreme")
-        at_risk = self.risk.at_risk(self.columns * self._mass)
-        information = weighted_products(self.columns, np.abs(self._expected))
-        information -= weighted_products(at_risk, self._hazard / self._totals)
+        mass, some = self._mass[..., None, :], _CACHED_CELLS // self._mass.size + 1
+        parts = [  # a few columns at a time stay in the processor's cache
+            self.risk.at_risk(self.columns[..., start : start + some, :] * mass)
+            for start in range(0, self.columns.shape[-2], some)
+        ]
+        at_risk = np.concatenate(parts, -2) if parts[1:] else parts[0]
+        information = stacked_products(self.columns, np.abs(self._expected))
+        information -= stacked_products(at_risk, self._hazard / self._totals)
         return information
 
     def scores(self) -> Floats:
-        """Each row's weighted share of the gradient at the last point, shape (n, p)."""
+        """Each row's weighted share of the gradient at the last point, in the shape of X."""
         risk = self.risk
-        scores = self.columns * (risk.event_weights - self._expected)
-        means = risk.at_risk(self.columns * self._mass) / self._totals
-        for own, mean in zip(scores, means, strict=True):
-            own += self._mass * risk.exposure(mean * self._hazard)
-            own[risk.deaths] -= risk.weights[risk.deaths] * risk.tie_means(mean)
-        return risk.unsorted(scores).T
+        mass, totals, hazard, expected = (
+            part[..., None, :] for part in (self._mass, self._totals, self._hazard, self._expected)
+        )
+        scores = self.columns * (risk.event_weights - expected)
+        means = risk.at_risk(self.columns * mass) / totals
+        scores += mass * risk.exposure(means * hazard)
+        scores[..., risk.deaths] -= risk.weights[risk.deaths] * risk.tie_means(means)
+        return risk.unsorted(scores).mT
+
+
+def combined(shares: Floats, rows: Floats) -> Floats:
+    """`shares @ rows` for one design, or for each in a stack."""
+    return shares.dot(rows) if shares.ndim == 1 else (shares[:, None] @ rows)[:, 0]
+
+
+def stacked_products(columns: Floats, weights: Floats) -> Floats:
+    """`weighted_products` of one design, or of each in a stack."""
+    if weights.ndim == 1:
+        return weighted_products(columns, weights)
+    return (columns * weights[:, None]) @ columns.mT
 
 
 def _changes(values: Floats | Ints) -> Mask:

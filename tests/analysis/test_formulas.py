@@ -145,9 +145,43 @@ def test_rows_of_zero_weight_are_as_if_absent(family):
     assert_allclose(table_of(long, FORMULAS[family], family, weights="v"), kept, rtol=1e-6)
 
 
-def test_threads_give_identical_fits():
-    tables = [table_of(LONG, FORMULAS["cox"], "cox", n_jobs=n_jobs) for n_jobs in (1, 2)]
-    pd.testing.assert_frame_equal(*tables, check_exact=True)
+@pytest.fixture(scope="module")
+def many():
+    """More tables than one stack holds."""
+    return impute(DATA.assign(w=DATA.w.mask(DATA.x > 1)), m=70)
+
+
+def test_threads_give_identical_fits(many):
+    fits = [many.analyze(FORMULAS["cox"], "cox", check=False, n_jobs=n_jobs) for n_jobs in (1, 2)]
+    assert len(fits[0].model.designs.stacks()) > 1
+    pd.testing.assert_frame_equal(*(each.pool().table for each in fits), check_exact=True)
+
+
+def test_stacked_tables_get_their_own_fits(many):
+    def poisson(d):
+        model = smf.poisson("status ~ x + z", d, offset=np.log(d.w))
+        return model.fit(disp=False, cov_type="HC0")
+
+    def cox(d):
+        model = PHReg.from_formula("time ~ x + z", d, d.status == 2, offset=d.w, ties="efron")
+        return model.fit()
+
+    n = len(DATA)
+    for formula, family, robust, fit, factor in [
+        ("status ~ x + z + offset(log(w))", "poisson", True, poisson, n / (n - 1)),
+        ("Surv(time, status == 2) ~ x + z + offset(w)", "cox", False, cox, 1),
+    ]:
+        ours = many.analyze(formula, family, robust=robust, check=False)
+        for own, other in zip(ours, map(fit, many), strict=True):
+            assert_allclose(own.values, other.params, atol=1e-6)
+            assert_allclose(own.cov, factor * other.cov_params(), rtol=1e-5, atol=1e-9)
+
+
+def test_a_failure_names_its_own_table():
+    filled = np.where(LONG[".imp"] == 3, LONG.ill, np.cos(LONG[".id"]))
+    long = LONG.assign(v=np.where(LONG[".imp"] == 0, np.nan, filled))
+    with pytest.raises(mice.MiceError, match=r"imputation 2 failed\. The estimates are infinite"):
+        table_of(long, "ill ~ v", "binomial")
 
 
 def test_memory_does_not_grow_with_m():
