@@ -124,7 +124,7 @@ def _explained(
     has_constant = (weighted.sum(-1) ** 2).sum(-1) > rows * (1 - 1e-9)
     total = _mean((y - (_mean(y, weights) * has_constant)[:, None]) ** 2, weights)
     left = spread / np.where(total > 0, total, np.nan)
-    return 1 - np.array([left, left * (n - has_constant) / (n - p)]).T
+    return np.column_stack([1 - left, 1 - left * (n - has_constant) / (n - p)])
 
 
 def _start(design: Design, family: str, basis: Floats) -> Floats:
