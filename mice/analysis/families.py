@@ -112,8 +112,8 @@ def _upper(size: int) -> Floats:
 
 
 def _mean(values: Floats, weights: Floats | None) -> Floats:
-    total: Floats = values.sum(-1) if weights is None else values.dot(weights)
-    return total / values.shape[-1]
+    total = values.sum(-1) if weights is None else values.dot(weights)
+    return np.asarray(total / values.shape[-1])
 
 
 def _explained(
