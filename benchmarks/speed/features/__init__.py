@@ -1,0 +1,1 @@
+"""Timings of the features that have no benchmark of their own."""
