@@ -67,24 +67,29 @@ def flipped_event(fit: Any) -> str | None:
 
 
 def _general(fit: Any) -> Estimates:
-    values = np.asarray(fit.params, dtype=np.float64)
-    return Estimates(_names(fit), values, _covariance(fit), _residual_df(fit))
+    params = fit.params  # statsmodels builds a new Series at every look
+    values = np.asarray(params, dtype=np.float64)
+    return Estimates(_names(fit, params), values, _covariance(fit, params), _residual_df(fit))
 
 
-def _names(fit: Any) -> list[Any]:
-    if isinstance(fit.params, pd.Series):
-        return list(fit.params.index)
+def _names(fit: Any, params: Any) -> list[Any]:
+    if isinstance(params, pd.Series):
+        return list(params.index.tolist())
     names = getattr(getattr(fit, "model", None), "exog_names", None) or ()
-    size = np.size(fit.params)
+    size = np.size(params)
     return list(names) if len(names) == size else [f"x{position}" for position in range(size)]
 
 
-def _covariance(fit: Any) -> Any:
+def _covariance(fit: Any, params: Any) -> Any:
     cov = fit.cov_params()
-    if isinstance(cov, pd.DataFrame) and isinstance(fit.params, pd.Series) and cov.index.is_unique:
-        order = fit.params.index
-        if {*cov.index} == {*cov.columns} == {*order}:
-            cov = cov.loc[order, order]
+    if isinstance(cov, pd.DataFrame) and isinstance(params, pd.Series):
+        order, rows, columns = params.index.tolist(), cov.index.tolist(), cov.columns.tolist()
+        if (
+            not order == rows == columns
+            and cov.index.is_unique
+            and {*rows} == {*columns} == {*order}
+        ):
+            cov = cov.loc[params.index, params.index]
     return np.asarray(cov, dtype=np.float64)
 
 
@@ -137,7 +142,7 @@ def _between_df(model: Any) -> float:
 
 
 def _proportional_hazards(fit: Any) -> Estimates:
-    names, groups = _names(fit), getattr(fit.model, "groups", None)
+    names, groups = _names(fit, fit.params), getattr(fit.model, "groups", None)
     df = _survival_df(np.count_nonzero(fit.model.status), len(names), groups)
     return Estimates(names, fit.params, fit.cov_params(), df)
 

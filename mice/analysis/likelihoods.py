@@ -4,36 +4,8 @@ import numpy as np
 
 from mice.analysis.designs import Design
 from mice.arrays import Floats
-from mice.models.cox import Cox, combined, stacked_products
+from mice.models.cox import Cox
 from mice.models.glm import BinomialGlm, PoissonGlm
-
-
-class Glms:
-    """A logistic or Poisson regression for `columns` of shape (p, n), or for each in a stack."""
-
-    def __init__(
-        self,
-        family: str,
-        columns: Floats,
-        y: Floats,
-        weights: Floats | None,
-        offset: Floats | float,
-    ) -> None:
-        self._terms = (BinomialGlm if family == "binomial" else PoissonGlm)(columns.mT, y).terms
-        self.columns, self._weights, self._offset = columns, weights, offset
-
-    def evaluate(self, params: Floats) -> tuple[float, Floats]:
-        terms = self._terms(combined(params, self.columns) + self._offset)
-        loglik, self._slope, self._curvature = (
-            term if self._weights is None else term * self._weights for term in terms
-        )
-        return float(loglik.sum()), combined(self._slope, self.columns.mT)
-
-    def information(self) -> Floats:
-        return stacked_products(self.columns, self._curvature)
-
-    def scores(self) -> Floats:
-        return (self.columns * self._slope[..., None, :]).mT
 
 
 class Joint:
@@ -44,10 +16,11 @@ class Joint:
         own = 0 if self.tables == 1 else slice(None)  # a lone table is faster without that axis
         offset = design.offset[own] if isinstance(design.offset, np.ndarray) else design.offset
         self._shape = columns[own].shape[:-1]
+        X, glm = columns[own].mT, BinomialGlm if family == "binomial" else PoissonGlm
         self._models = (
-            Glms(family, columns[own], design.y[own], design.weights, offset)
+            glm(X, design.y[own], design.weights, offset)
             if design.risk is None
-            else Cox(columns[own].mT, design.risk, offset)
+            else Cox(X, design.risk, offset)
         )
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:

@@ -25,7 +25,7 @@ from mice.display import plural
 from mice.errors import MiceError, listing, require_choice, warn
 from mice.formulas.outcomes import FAMILIES
 from mice.formulas.parsing import parse_formula
-from mice.parallel.backends import check_n_jobs, on_cluster, received, shared
+from mice.parallel.backends import check_n_jobs, for_joblib, on_cluster, received, shared
 from mice.parallel.threads import single_threaded
 from mice.pooling.estimates import Estimates
 
@@ -101,9 +101,7 @@ def _fit_formula(designs: Designs, n_jobs: Any) -> Fits:
             return [each for stack in stacks for each in _fit_stack(designs, stack, near)]
         from joblib import Parallel, delayed
 
-        run = Parallel(
-            -1 if n_jobs == "auto" else n_jobs, require=None if elsewhere else "sharedmem"
-        )
+        run = Parallel(for_joblib(n_jobs), require=None if elsewhere else "sharedmem")
         return [*chain(*run(delayed(_fit_elsewhere)(sent, stack, near) for stack in stacks))]
 
     with single_threaded():
@@ -147,7 +145,7 @@ def _fit_function(
         from joblib import Parallel, delayed
 
         # The chains' states are of no use to a fit, and as large as the filled cells.
-        sent, n_jobs = shared(replace(imp, run=None)), -1 if n_jobs == "auto" else n_jobs
+        sent, n_jobs = shared(replace(imp, run=None)), for_joblib(n_jobs)
         jobs = (delayed(_call_elsewhere)(function, sent, selections, k) for k in numbers)
         results = []
         for result, messages in Parallel(n_jobs)(jobs):

@@ -106,7 +106,9 @@ def kaplan_meier(
         keys = np.column_stack([np.zeros(len(y)), *(factor(values) for factor in factors)])
         if np.isnan(y).any() or np.isnan(keys).any():
             raise MiceError(f"The formula {formula!r} has no value in some rows. Check its terms.")
-        groups = pd.DataFrame(keys).groupby(list(keys.T)).ngroup().to_numpy()
+        groups = np.zeros(len(y), dtype=np.intp)
+        for key in keys.T[1:]:
+            groups = pd.factorize(len(y) * groups + pd.factorize(key)[0])[0]
         if groups.max() >= _MOST_GROUPS:
             raise MiceError(
                 f"The formula gives {groups.max() + 1:,} groups, and at most {_MOST_GROUPS} get "
@@ -180,14 +182,18 @@ def _pool(curves: list[Floats], df: float, alpha: float) -> pd.DataFrame:
     survival, variance = np.array(stepped).transpose(1, 0, 2)
     # The log-log scale has no place for 0 and 1, so times with those are pooled as they are.
     inside = ((survival > 0) & (survival < 1)).all(axis=0)
-    rows: Any = pd.RangeIndex(len(times))
-    table = rubin_table(rows, survival, survival**2 * variance, df, alpha)
-    table = transform_back(table, lambda values: np.clip(values, 0, 1))
-    hazard = -np.log(survival[:, inside])
-    logged = rubin_table(rows[inside], np.log(hazard), variance[:, inside] / hazard**2, df, alpha)
-    table.loc[inside] = transform_back(logged, lambda z: np.exp(-np.exp(np.minimum(z, 700))))
-    table["estimate"] = table["estimate"].cummin()  # the change of scale must not make it rise
-    table.loc[table["estimate"] == 0, _COLUMNS[1:]] = np.nan  # a variance of 0 is no certainty
+    hazard = -np.log(np.where(inside, survival, 0.5))
+    estimates = np.where(inside, np.log(hazard), survival)
+    variances = variance * np.where(inside, hazard**-2.0, survival**2)
+
+    def as_survival(z: Floats) -> Floats:
+        return np.where(inside, np.exp(-np.exp(np.minimum(z, 700))), np.clip(z, 0, 1))
+
+    rows: Any = pd.Index(times)
+    pooled = transform_back(rubin_table(rows, estimates, variances, df, alpha), as_survival)
+    table = {name: pooled[name].to_numpy() for name in (*_COLUMNS, "df", "fmi")}
+    # The change of scale must not make the curve rise, and a variance of 0 is no certainty.
+    table["estimate"] = np.minimum.accumulate(table["estimate"])
+    table |= {name: np.where(table["estimate"] == 0, np.nan, table[name]) for name in _COLUMNS[1:]}
     at_risk = [np.append(curve[3], 0)[np.searchsorted(curve[0], times)] for curve in curves]
-    table = table[[*_COLUMNS, "df", "fmi"]].assign(at_risk=np.mean(at_risk, axis=0))
-    return table.set_axis(pd.Index(times, name="time"))
+    return pd.DataFrame(table | {"at_risk": np.mean(at_risk, axis=0)}, pd.Index(times, name="time"))

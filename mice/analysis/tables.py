@@ -60,7 +60,7 @@ class Tables:
     def _read(self, imp: Imputations, label: Hashable) -> None:
         """Convert the observed cells and all tables' filled cells at once."""
         first, filled = imp.column(label, 0), imp.filled.get(label)
-        series = as_series(_joined([first, *filled.tables]) if filled else first)
+        series = as_series(joined([first, *filled.tables]) if filled else first)
         series.name = label
         array, levels = plain_column(series)
         self._observed[label] = array[: len(first)]
@@ -142,7 +142,8 @@ def _gaps_left(imp: Imputations, label: Hashable, count: int) -> MiceError:
     )
 
 
-def _joined(parts: list[Cells]) -> Cells:
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Cells one after another, in a dtype that holds them all."""
     if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
     if all(part.dtype is parts[0].dtype or part.dtype == parts[0].dtype for part in parts):

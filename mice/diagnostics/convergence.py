@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,11 @@ from mice.chain.specification import specify
 from mice.chain.traces import Statistic
 from mice.data.numbers import to_numbers
 from mice.diagnostics.mixing import autocorrelation, bulk_r_hat, r_hat, r_hat_limit
-from mice.diagnostics.variables import COMPUTED, labels_index
+from mice.diagnostics.variables import COMPUTED, labels_index, present
 from mice.display import Printable, Summary, plural
 from mice.errors import MiceError, listing
 
+_MEASURES = ("r_hat", "autocorrelation", "drift", "frozen_chains")
 _LEAST_SWEEPS = 5
 # Only a chain's last sweep is kept, so it must forget its start but need not explore the whole
 # distribution. At this R-hat, well under 1% of the start is left.
@@ -121,31 +123,34 @@ def convergence(imp: Imputations) -> Convergence:
     """Check the last 80% of the sweeps for drift, slow mixing and frozen chains."""
     run = require_run(imp)
     statistics, (chains, sweeps, count) = run.traces.statistics, run.traces.values.shape
-    details = pd.DataFrame(
-        [(each.column, each.name, each.other) for each in statistics],
-        columns=["column", "statistic", "with"],
-        dtype=object,
-    ).assign(r_hat=np.nan, autocorrelation=np.nan, drift=np.nan, frozen_chains=0)
+    found: dict[str, Any] = {name: np.full(count, np.nan) for name in _MEASURES}
+    found["frozen_chains"] = np.zeros(count, dtype=np.int64)
     limit = np.nan
     if count == 0 or sweeps < _LEAST_SWEEPS:
         exact = count == 0 or _one_pass_is_exact(imp, run)
-        details["status"] = "exact" if exact else "unchecked"
+        statuses = np.full(count, "exact" if exact else "unchecked")
     else:
         traces = _without_rounding_noise(imp.data, statistics, run.traces.values)
         late = traces[:, sweeps // 5 :]
         limit = r_hat_limit(_TOLERATED_R_HAT, chains, late.shape[1], _FALSE_ALARMS / count)
-        details["r_hat"], details["autocorrelation"] = r_hat(late), autocorrelation(late)
-        details["drift"] = drift(traces, cautious=True)
-        frozen = _frozen_chains(statistics, late)
-        details["frozen_chains"] = frozen
+        found["r_hat"], found["autocorrelation"] = r_hat(late), autocorrelation(late)
+        found["drift"] = drift(traces, cautious=True)
+        found["frozen_chains"] = _frozen_chains(statistics, late)
         findings = {
-            "frozen": frozen > 0,
-            "drifting": details["drift"] > 1,
+            "frozen": found["frozen_chains"] > 0,
+            "drifting": found["drift"] > 1,
             "slow": (bulk_r_hat(late) > limit) & ~_mostly_still(late),
             "constant": np.ptp(late, axis=(0, 1)) == 0,
         }
-        details["status"] = np.select(list(findings.values()), list(findings), "ok")
-    return Convergence(_by_column(imp, details), details, chains, sweeps, limit)
+        statuses = np.select(list(findings.values()), list(findings), "ok")
+    labels = pd.DataFrame(
+        [(each.column, each.name, each.other) for each in statistics],
+        columns=["column", "statistic", "with"],
+        dtype=object,
+    )
+    details = pd.concat([labels, pd.DataFrame(found | {"status": statuses})], axis=1)
+    table = _by_column(imp, statistics, np.column_stack(list(found.values())), statuses.tolist())
+    return Convergence(table, details, chains, sweeps, limit)
 
 
 def require_run(imp: Imputations) -> Run:
@@ -172,8 +177,9 @@ def _without_rounding_noise(
     """The traces in whole steps of a small unit, so that equal values compare as equal."""
     scales: dict[Hashable, float] = {}
     for name in {each.column for each in statistics}:
-        numbers = to_numbers(data[name].dropna())
-        scales[name] = 1.0 if numbers is None or len(numbers) == 0 else numbers.std() or 1.0
+        numbers = to_numbers(data[name])
+        known = np.empty(0) if numbers is None else present(numbers)
+        scales[name] = (known.std() if len(known) else 0) or 1.0
     units = [1.0 if each.name == "correlation" else scales[each.column] for each in statistics]
     steps: Floats = np.rint((traces - traces[0, -1]) / (_RESOLUTION * np.array(units)))
     return steps
@@ -206,19 +212,23 @@ def _mostly_still(traces: Floats) -> Mask:
     return mostly
 
 
-def _by_column(imp: Imputations, details: pd.DataFrame) -> pd.DataFrame:
+def _by_column(
+    imp: Imputations, statistics: tuple[Statistic, ...], numbers: Floats, statuses: list[str]
+) -> pd.DataFrame:
     """A correlation counts for both of its columns, unless a column's own cells never vary."""
     own: dict[Hashable, list[int]] = {}
     paired: dict[Hashable, list[int]] = {}
-    for place, (name, statistic, other) in enumerate(details.iloc[:, :3].to_numpy()):
-        for each in (name, other) if statistic == "correlation" else (name,):
-            (paired if statistic == "correlation" else own).setdefault(each, []).append(place)
-    measures = ["r_hat", "autocorrelation", "drift", "frozen_chains"]
-    numbers, statuses = details[measures].to_numpy(float), details["status"].to_numpy()
-    names, rows = [name for name in imp.plan if name in own], []
-    for name in names:
-        constant = (statuses[own[name]] == "constant").all()
+    for place, each in enumerate(statistics):
+        is_pair = each.name == "correlation"
+        for name in (each.column, each.other) if is_pair else (each.column,):
+            (paired if is_pair else own).setdefault(name, []).append(place)
+    names = [name for name in imp.plan if name in own]
+    largest, worst = np.empty((len(names), len(_MEASURES))), []
+    for row, name in zip(largest, names, strict=True):
+        constant = all(statuses[place] == "constant" for place in own[name])
         places = own[name] + ([] if constant else paired.get(name, []))
-        rows.append([*np.fmax.reduce(numbers[places]), min(statuses[places], key=_STATUSES.index)])
-    table = pd.DataFrame(rows, labels_index(names, "column"), [*measures, "status"])
-    return table.astype(dict.fromkeys(measures, float) | {"frozen_chains": int})
+        row[:] = np.fmax.reduce(numbers[places])
+        worst.append(min((statuses[place] for place in places), key=_STATUSES.index))
+    table: dict[str, Any] = dict(zip(_MEASURES, largest.T, strict=True))
+    table |= {"frozen_chains": table["frozen_chains"].astype(int), "status": np.array(worst, str)}
+    return pd.DataFrame(table, labels_index(names, "column"))

@@ -1,7 +1,8 @@
 """R-hat and autocorrelation of traces, which have shape (chains, sweeps, statistics)."""
 
 import numpy as np
-from scipy import special, stats
+import pandas as pd
+from scipy import special
 
 from mice.arrays import Floats
 
@@ -17,7 +18,8 @@ def bulk_r_hat(traces: Floats) -> Floats:
     half = traces.shape[1] // 2
     halves = np.concatenate([traces[:, :half], traces[:, -half:]])
     draws = len(halves) * half
-    ranks = stats.rankdata(halves.reshape(draws, -1), axis=0).reshape(halves.shape)
+    # scipy.stats takes longer to import than a report takes to check its chains.
+    ranks = pd.DataFrame(halves.reshape(draws, -1)).rank().to_numpy().reshape(halves.shape)
     scores = special.ndtri((ranks - 3 / 8) / (draws + 1 / 4))
     within = (scores - scores[:, :1]).var(axis=1, ddof=1).mean(axis=0)
     between = scores.mean(axis=1).var(axis=0, ddof=1)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mice.analysis.tables import joined
 from mice.arrays import Floats, Ints
 from mice.chain.imputations import Imputations
 from mice.data.column import CATEGORICAL, MODELLED, Kind
@@ -80,7 +81,7 @@ def read_variable(
     """
     name, filled = series.name, imp.filled.get(series.name)
     rows = np.empty(0, dtype=np.intp) if filled is None else filled.rows
-    parts = [series, *(as_series(cells) for cells in (filled.tables if filled else ()))]
+    parts = [series] if filled is None else [series, as_series(joined(filled.tables))]
     planned = next((kind for kind in MODELLED if kind == imp.plan[name].kind), None)
     is_date, levels = False, []
     if planned is Kind.NUMERIC and not as_levels and imp.plan[name].method != "derived":
@@ -90,9 +91,9 @@ def read_variable(
         if as_levels or insist:
             wanted = wanted or [*(CATEGORICAL if as_levels else MODELLED)]
         # Levels that only some tables hold count too, but not twice towards "these labels repeat".
-        firsts, *others = [part.drop_duplicates() for part in parts[1:]] or [series]
-        seen = [*parts[:2], *(part[~part.isin(firsts)] for part in others)]
-        known = [part.dropna() for part in seen if part.notna().any()] or [series]
+        is_first = np.arange(len(imp) * len(rows)) < len(rows)
+        seen = [series, *(part[is_first | ~part.duplicated()] for part in parts[1:])]
+        known = [kept for part in seen if len(kept := part.dropna())] or [series]
         column, _ = read_column(name, pd.concat(known, ignore_index=True), wanted)
         kind, levels = column.kind, column.levels
     if kind is Kind.NUMERIC:

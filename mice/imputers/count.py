@@ -64,13 +64,14 @@ def _fit_size(model: NegativeBinomialGlm, coef: Floats) -> tuple[float, float, f
 
     eta = coef @ model.columns
     values, positions = np.unique(model.y, return_inverse=True)
-    counts = np.bincount(positions, model.weights)
+    weights = np.ones(len(positions)) if model.weights is None else model.weights
+    counts = np.bincount(positions, weights)
 
     def loss(log_size: float) -> float:
         size, log_odds = math.exp(log_size), eta - log_size
         kernel = model.y * log_odds - (model.y + size) * np.logaddexp(0, log_odds)
         constant = special.gammaln(values + size) - special.gammaln(size)
-        return -float(model.weights @ kernel + counts @ constant)
+        return -float(weights @ kernel + counts @ constant)
 
     best = minimize_scalar(loss, bounds=_LOG_SIZES, method="bounded", options={"xatol": 1e-3})
     curvature = (loss(best.x - 0.1) - 2 * best.fun + loss(best.x + 0.1)) / 0.01

@@ -6,6 +6,7 @@ import numpy as np
 
 from mice.arrays import Floats, Ints, Mask
 from mice.models.products import weighted_products
+from mice.stacks import matvec
 
 # For each event: how many of the sorted rows are summed, and the share of that sum that counts.
 _Cuts = list[tuple[Ints, Floats]]
@@ -83,11 +84,10 @@ class RiskSets:
     def exposure(self, per_event: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each row, the sum over the events for which it was at risk."""
         steps = np.zeros((*per_event.shape[:-1], len(self.order) + 1))
-        flat = steps.reshape(-1)
         for rows, share in cuts or self._efron:
             if steps.ndim > 1:
                 rows = (np.arange(0, steps.size, steps.shape[-1])[:, None] + rows).ravel()
-            flat += np.bincount(rows, (share * per_event).ravel(), steps.size)
+            steps += np.bincount(rows, (share * per_event).ravel(), steps.size).reshape(steps.shape)
         # Summed from the earliest on: the late, large increments would swamp the others.
         return np.add.accumulate(steps[..., :0:-1], -1)[..., ::-1]
 
@@ -116,7 +116,7 @@ class Cox:
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
         risk = self.risk
-        eta = combined(params, self.columns) + self.offset
+        eta = matvec(self.columns.mT, params) + self.offset
         eta -= risk.level(eta)
         self._mass = risk.weights * np.exp(eta)
         self._totals = risk.at_risk(self._mass)
@@ -127,7 +127,7 @@ class Cox:
         self._expected = self._mass * risk.exposure(self._hazard)
         loglik = eta.dot(risk.event_weights) - np.log(self._totals).dot(risk.shares)
         residuals = risk.event_weights - self._expected
-        return math.fsum(loglik.flat), combined(residuals, self.columns.mT)
+        return math.fsum(loglik.flat), matvec(self.columns, residuals)
 
     def information(self) -> Floats:
         if not self._usable:
@@ -138,8 +138,8 @@ class Cox:
             for start in range(0, self.columns.shape[-2], some)
         ]
         at_risk = np.concatenate(parts, -2) if parts[1:] else parts[0]
-        information = stacked_products(self.columns, np.abs(self._expected))
-        information -= stacked_products(at_risk, self._hazard / self._totals)
+        information = weighted_products(self.columns, np.abs(self._expected))
+        information -= weighted_products(at_risk, self._hazard / self._totals)
         return information
 
     def scores(self) -> Floats:
@@ -153,18 +153,6 @@ class Cox:
         scores += mass * risk.exposure(means * hazard)
         scores[..., risk.deaths] -= risk.weights[risk.deaths] * risk.tie_means(means)
         return risk.unsorted(scores).mT
-
-
-def combined(shares: Floats, rows: Floats) -> Floats:
-    """`shares @ rows` for one design, or for each in a stack."""
-    return shares.dot(rows) if shares.ndim == 1 else (shares[:, None] @ rows)[:, 0]
-
-
-def stacked_products(columns: Floats, weights: Floats) -> Floats:
-    """`weighted_products` of one design, or of each in a stack."""
-    if weights.ndim == 1:
-        return weighted_products(columns, weights)
-    return (columns * weights[:, None]) @ columns.mT
 
 
 def _changes(values: Floats | Ints) -> Mask:

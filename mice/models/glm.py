@@ -8,18 +8,22 @@ from scipy import special
 
 from mice.arrays import Floats
 from mice.models.products import weighted_products
+from mice.stacks import matvec
 
 _LARGEST_LOG = 300.0
 
 
 class Glm(ABC):
-    """A likelihood in which each row depends on one linear predictor."""
+    """A likelihood in which each row depends on one linear predictor.
+
+    X may be a stack of designs, each with its own row of parameters. Their log-likelihoods add up.
+    """
 
     def __init__(
         self, X: Floats, y: Floats, weights: Floats | None = None, offset: Floats | float = 0.0
     ) -> None:
-        self.columns, self.y, self.offset, self.rows = X.T, y, offset, len(y)
-        self.weights = np.ones(len(y)) if weights is None else weights
+        self.columns, self.y, self.rows = X.mT, y, y.shape[-1]
+        self.weights, self.offset = weights, offset
 
     @abstractmethod
     def terms(self, eta: Floats) -> Iterator[Floats]:
@@ -29,11 +33,18 @@ class Glm(ABC):
         """
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
-        loglik, slope, self._curvature = self.terms(params.dot(self.columns) + self.offset)
-        return float(loglik.dot(self.weights)), self.columns.dot(slope * self.weights)
+        terms = self.terms(matvec(self.columns.mT, params) + self.offset)
+        loglik, self._slope, self._curvature = (
+            terms if self.weights is None else (term * self.weights for term in terms)
+        )
+        return float(loglik.sum()), matvec(self.columns, self._slope)
 
     def information(self) -> Floats:
-        return weighted_products(self.columns, self._curvature * self.weights)
+        return weighted_products(self.columns, self._curvature)
+
+    def scores(self) -> Floats:
+        """Each row's weighted share of the gradient at the last point, in the shape of X."""
+        return (self.columns * self._slope[..., None, :]).mT
 
 
 class BinomialGlm(Glm):

@@ -15,6 +15,8 @@ from mice.plots.style import short_label
 _PANEL = (3.0, 2.2)
 _TITLE = 28  # characters that fit above a panel
 _LONE = (6.0, 4.0)
+_PAD = 0.5  # in font sizes
+_LEGEND = 0.3  # inches
 
 
 def new_panels(count: int, across: int | None = None, figure: Figure | None = None) -> list[Axes]:
@@ -27,12 +29,17 @@ def new_panels(count: int, across: int | None = None, figure: Figure | None = No
     down = math.ceil(count / across)
     width, height = _LONE if count == 1 else (_PANEL[0] * across, _PANEL[1] * down + 0.5)
     figure.set_size_inches(max(width, _LONE[0]), height)
-    figure.set_layout_engine("constrained")
+    # The constrained layout measures every label twice, which is half of the time to draw.
+    figure.set_layout_engine("tight", pad=_PAD)
     grid = figure.add_gridspec(down, across)
     axes = [figure.add_subplot(grid[place]) for place in range(count)]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(labelsize=10 if count == 1 else 8)
+        for spine in ax.spines.values():  # the axis has the same ticks, and is measured anyway
+            spine.set_in_layout(False)
+        if count > 1:
+            ax.locator_params(nbins=4)
     return axes
 
 
@@ -54,7 +61,9 @@ def finish(axes: Sequence[Axes], handles: Iterable[Any] = (), *, own_figure: boo
     if handles := list(handles):
         style: dict[str, Any] = {"handles": handles, "frameon": False, "fontsize": 9}
         if own_figure:
-            axes[0].figure.legend(loc="outside lower center", ncols=len(handles), **style)
+            figure: Any = axes[0].figure
+            figure.legend(loc="lower center", ncols=len(handles), borderaxespad=0.2, **style)
+            figure.get_layout_engine().set(rect=(0, _LEGEND / figure.get_figheight(), 1, 1))
         else:
             axes[0].legend(**style)
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
@@ -63,7 +72,7 @@ def finish(axes: Sequence[Axes], handles: Iterable[Any] = (), *, own_figure: boo
 def set_title(ax: Axes, name: object, suffix: str = "") -> None:
     label = short_label(name, _TITLE)
     lines = f"{label}\n{suffix.lstrip(': ')}" if len(label + suffix) > _TITLE else label + suffix
-    ax.set_title(lines, fontsize=10, loc="left")
+    ax.set_title(lines, fontsize=10, loc="left", y=1)  # a given height saves a search for one
 
 
 def show_dates(axis: Any) -> None:

@@ -9,6 +9,8 @@ import pandas as pd
 from mice.arrays import Floats
 from mice.pooling.wald import wald_table
 
+_TRANSFORMED, _KEPT = ("estimate", "conf_low", "conf_high"), ("df", "p_value", "fmi")
+
 
 def average(estimates: Floats) -> Floats:
     # Measured from the first fit, identical fits give exactly their estimate and no spread.
@@ -47,9 +49,7 @@ def barnard_rubin(share: Floats, m: int, df_complete: float) -> Floats:
 
 def transform_back(table: pd.DataFrame, inverse: Any) -> pd.DataFrame:
     """Estimates and intervals, taken from the pooling scale by a monotone function."""
-    ends = inverse(table[["conf_low", "conf_high"]].to_numpy())
-    estimate = inverse(table["estimate"].to_numpy())
-    columns = {"estimate": estimate, "conf_low": ends.min(axis=1), "conf_high": ends.max(axis=1)}
-    return pd.DataFrame(columns, table.index).assign(
-        **{name: table[name].to_numpy() for name in ("df", "p_value", "fmi")}
-    )
+    estimate, low, high = (inverse(table[name].to_numpy()) for name in _TRANSFORMED)
+    kept = [table[name].to_numpy() for name in _KEPT]
+    values = np.array([estimate, np.minimum(low, high), np.maximum(low, high), *kept])
+    return pd.DataFrame(values.T, table.index, [*_TRANSFORMED, *_KEPT], copy=False)

@@ -64,6 +64,9 @@ def image(figure: Figure, description: str) -> str:
     buffer = io.BytesIO()
     with rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does")
+        if engine := figure.get_layout_engine():  # savefig would draw it twice to lay it out
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     width, height = (figure.get_size_inches() * _CSS_PIXELS_PER_INCH).round().astype(int)
     source = "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode("ascii")

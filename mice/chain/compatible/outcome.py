@@ -230,4 +230,4 @@ def _draw_linear(
 
 
 def _glm_terms(kind: type[BinomialGlm | PoissonGlm]) -> RowTerms:
-    return lambda eta, outcome: kind(eta, outcome).terms(eta)
+    return lambda eta, outcome: kind(eta[None], outcome).terms(eta)
