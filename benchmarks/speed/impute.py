@@ -41,6 +41,7 @@ CASES = {
     "wide": Case(partial(table, 2_000, 200), 100, 2, (1, 1)),
     "mixed": Case(partial(table, 10_000, 20, 10), 60, 5, (1, 2)),
     "normal": Case(partial(table, 10_000, 20), 40, 5, (1, 10), "normal", ITERATIVE),
+    "normal-20": Case(partial(table, 10_000, 20), 40, 20, (1, 10), "normal", ITERATIVE),
     "cart": Case(partial(table, 2_000, 10, 3), 2, 2, (1, 10), "cart"),
     "forest": Case(partial(table, 2_000, 10, 3), 2, 1, (1, 10), "forest"),
 }

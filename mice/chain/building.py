@@ -28,6 +28,7 @@ from mice.imputers.observed import Observed
 
 # Keeping the cross-products current takes as long as this many multiplications, at the least.
 _UPKEEP = 200_000
+_MOST_OF_THE_DESIGN = 0.6
 
 
 class Part(NamedTuple):
@@ -162,6 +163,8 @@ class Builder:
         if not (linear and cheaper and fitted > rows / 2 and draw.place.block):
             return
         draw.shared_entries = np.append(draw.predictors, draw.place.block.start)
+        is_broad = len(draw.predictors) > _MOST_OF_THE_DESIGN * width
+        draw.uses_whole_rows = is_broad and type(imputer) is Normal
         if fitted + len(draw.place.rows) < rows:
             draw.unfitted = np.setdiff1d(np.arange(rows), draw.observed.rows, assume_unique=True)
 

@@ -17,6 +17,7 @@ from mice.chain.workspace import Workspace
 from mice.data.frames import as_series
 from mice.imputers.choice import STACKING
 from mice.imputers.noise import StreamNoise
+from mice.imputers.normal import NormalConditional
 from mice.imputers.observed import Observed
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
@@ -56,6 +57,8 @@ class Draw:
     # from the gaps, and the entries to keep, which are the predictors' and then the column's own.
     unfitted: Ints | None = None
     shared_entries: Ints | None = None
+    # For a normal model on most of the design, picking its predictors out costs more than it saves.
+    uses_whole_rows: bool = False
 
     def can_stack(self) -> bool:
         """Whether several chains can take this step at once."""
@@ -71,11 +74,17 @@ class Draw:
         warm_start: Floats | None,
     ) -> Task:
         """Draw for one chain or, if `can_stack`, for a stack of them with their `Streams`."""
-        nearby, entries = workspace.at(self.place.rows), self.shared_entries
-        at_gaps = nearby.take(self.predictors if entries is None else entries, -2)
+        nearby = workspace.at(self.place.rows)
+        at_gaps = self._picked(nearby)
         task = self.task(workspace, at_gaps, warm_start)
-        rows = at_gaps[..., : len(self.predictors), :].mT
-        proposal = self.proposal(workspace, imputer, imputer.fit(task, rng), rows)
+        conditional = imputer.fit(task, rng)
+        if not self.uses_whole_rows:
+            rows = at_gaps[..., : len(self.predictors), :]
+        elif isinstance(conditional, NormalConditional):
+            rows, conditional = nearby, conditional.among(self.predictors, nearby.shape[-2])
+        else:
+            rows = nearby.take(self.predictors, -2)
+        proposal = self.proposal(workspace, imputer, conditional, rows.mT)
         noise = StreamNoise(rng, len(self.place.rows))
         if self.factors:
             log_weights = weigh_together(self.factors, workspace, self.place, rng)
@@ -86,7 +95,7 @@ class Draw:
         return task
 
     def task(self, workspace: Workspace, at_gaps: Floats | None, warm_start: Floats | None) -> Task:
-        """`at_gaps` holds the shared entries at the gaps' rows, if there are gaps."""
+        """`at_gaps` holds the picked variables at the gaps' rows, if there are gaps."""
         shared = None
         if self.shared_entries is not None:
             shared = partial(self._cross_products, workspace, at_gaps)
@@ -117,13 +126,20 @@ class Draw:
             values = np.where(applies[self.place.rows], values, np.nan)
         workspace.write(self.place, values, nearby)
 
+    def _picked(self, design: Floats) -> Floats:
+        entries = self.predictors if self.shared_entries is None else self.shared_entries
+        return design if self.uses_whole_rows else design.take(entries, -2)
+
     def _cross_products(self, workspace: Workspace, unfitted: Floats | None) -> Floats:
         entries = self.shared_entries
         assert workspace.products is not None and entries is not None
-        products: Floats = workspace.products.take(entries, -2).take(entries, -1)
         if self.unfitted is not None:
-            unfitted = workspace.at(self.unfitted).take(entries, -2)
-        if unfitted is not None:
+            unfitted = self._picked(workspace.at(self.unfitted))
+        products = workspace.products
+        if unfitted is not None and self.uses_whole_rows:
+            products = products - gram(unfitted)
+        products = products.take(entries, -2).take(entries, -1)
+        if unfitted is not None and not self.uses_whole_rows:
             products -= gram(unfitted)
         if self.place.block is not None and self.place.block.table is None:
             return products

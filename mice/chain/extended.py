@@ -44,7 +44,7 @@ class ExtendedDraw(Draw):
         if isinstance(draw, cls):
             return draw
         plain = {each.name: getattr(draw, each.name) for each in fields(Draw)}
-        plain["shared_entries"] = None
+        plain |= {"shared_entries": None, "uses_whole_rows": False}
         return cls(**plain, weights=weights)
 
     def can_stack(self) -> bool:

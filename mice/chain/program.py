@@ -39,6 +39,12 @@ class Program:
     events: list[Event]
 
     @cached_property
+    def by_rows(self) -> bool:
+        return self.table.mostly_changes and all(
+            isinstance(step, Draw) and step.uses_whole_rows for step in self.sweep
+        )
+
+    @cached_property
     def most_in_step(self) -> int:
         """How many chains gain from running in lockstep."""
         draws = [step for step in self.sweep if isinstance(step, Draw)]

@@ -89,7 +89,7 @@ class _Group:
         for own, state in zip(cells, states, strict=True):
             own[:] = np.nan if state.cells is None else state.cells
         self.program, self.tick = program, tick
-        self.stack = Workspace(program.table, cells, program.keeps_products)
+        self.stack = Workspace(program.table, cells, program.keeps_products, program.by_rows)
         self.chains = [
             _Chain(program, state, self.stack.of_chain(position, dict(state.warm_starts)))
             for position, state in enumerate(states)
@@ -97,13 +97,13 @@ class _Group:
         self.streams = Streams([chain.rng for chain in self.chains])
 
     def advance(self, until: int) -> list[ChainState]:
-        program, before, measured = self.program, self.chains[0].before, []
+        program, before, measured = self.program, self.chains[0].before, list[Floats]()
         if before.cells is None:
             self.run(program.start, 0)
-            self.stack.refresh()
         for sweep in range(before.sweeps + 1, until + 1):
+            if measured:  # as in a new workspace, so that a chain may pause after any sweep
+                self.stack.refresh()
             self.run(program.sweep, sweep)
-            self.stack.refresh()
             measured.append(program.watch.measure(self.stack))
             self.tick(len(self.chains))
         traces = program.watch.finish(np.concatenate(measured))

@@ -13,18 +13,24 @@ from mice.stacks import gram, matmul, put
 class Workspace:
     """It holds one chain or, if `cells` has a leading axis, a stack of them."""
 
-    def __init__(self, table: Table, cells: Floats, keeps_products: bool) -> None:
-        self.table, self.cells = table, cells
+    def __init__(
+        self, table: Table, cells: Floats, keeps_products: bool, by_rows: bool = False
+    ) -> None:
+        """`by_rows` keeps each row together in memory, for steps that read only the gaps' rows."""
+        self.table, self.cells, self._by_rows = table, cells, by_rows
         # What steps keep from one sweep to the next, such as a fit to start from.
         self.memory: dict[int, Floats] = {}
-        self.design = np.empty((*cells.shape[:-1], table.layout.width, table.rows))
+        chains, width, rows = cells.shape[:-1], table.layout.width, table.rows
+        self.design = (
+            np.empty((*chains, rows, width)).mT if by_rows else np.empty((*chains, width, rows))
+        )
         self.design[..., 0, :] = 1
         for name, block in table.layout.blocks.items():
             self.design[..., block.start : block.stop, :] = block.expand_gaps(self.column(name))
         self.products: Floats | None = None
         if keeps_products:
             self.products = gram(self.design)
-            if not table.mostly_changes:  # to the last digit as after a sweep
+            if not table.mostly_changes:  # to the last digit as between sweeps
                 self.refresh()
 
     def of_chain(self, position: int, memory: dict[int, Floats]) -> "Workspace":
@@ -46,6 +52,8 @@ class Workspace:
 
     def at(self, rows: Ints) -> Floats:
         """A copy of the design at these rows."""
+        if self._by_rows:
+            return self.design.mT.take(rows, -2, None, "wrap").mT
         return self.design.take(rows, -1, None, "wrap")  # the fastest mode; no row is out of range
 
     def refresh(self) -> None:

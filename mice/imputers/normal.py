@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from mice.arrays import Floats
+from mice.arrays import Floats, Ints
 from mice.data.column import Kind
 from mice.imputers.noise import Noise
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
 from mice.imputers.truncation import truncated_normal
 from mice.models.linear import fit_linear
-from mice.stacks import Random, Scalars, matvec, spread
+from mice.stacks import Random, Scalars, matvec, scatter, spread
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Normal(Imputer):
 class NormalConditional(Conditional):
     coef: Floats
     sigma: Scalars
+
+    def among(self, predictors: Ints, width: int) -> "NormalConditional":
+        """The same model for wider rows, which hold its predictors at these positions."""
+        return NormalConditional(scatter(self.coef, predictors, width), self.sigma)
 
     def mean(self, rows: Floats) -> Floats:
         return matvec(rows, self.coef)

@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 
 import mice
-from mice.chain import decoding, specification
+from mice.chain import decoding, program, specification
 from tests.support import assert_same, correlated, with_gaps
 
 
 def make_lean(monkeypatch):
     for module in (specification, decoding):
         monkeypatch.setattr(module, "MOST_HELD", 0)
+    monkeypatch.setattr(program, "_CACHED", 0)  # a table that large runs one chain at a time
 
 
 @pytest.mark.parametrize(

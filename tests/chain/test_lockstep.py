@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mice
-from mice.chain import program, sampler
+from mice.chain import building, program, sampler
 from mice.imputers import PMM, Normal
 from tests.support import assert_same, correlated, with_gaps
 
@@ -74,6 +74,17 @@ def test_the_size_of_a_group_does_not_show(rows, kinds, share, options, seed):
     with mock.patch.object(sampler, "advance", side_effect=AssertionError("fell out of step")):
         assert_same_chains(alone, in_groups_of(5, frame, **options))
         assert_same_chains(alone, in_groups_of(2, frame, **options))
+
+
+def test_whole_rows_give_the_draws_of_picked_predictors():
+    frame, options = table(3001, ["number"] * 8, 0.2, 1), {"methods": "normal"}
+    whole = in_groups_of(5, frame, **options)
+    assert_same_chains(whole, in_groups_of(1, frame, **options))
+    with mock.patch.object(building, "_MOST_OF_THE_DESIGN", 1):
+        picked = in_groups_of(5, frame, **options)
+    for one, other in zip(whole.run.chains, picked.run.chains, strict=True):
+        assert (one.cells != other.cells).any()
+        np.testing.assert_allclose(one.cells, other.cells, atol=1e-9)
 
 
 def test_a_small_table_fits_all_its_chains_at_once():
