@@ -15,7 +15,7 @@ from mice.errors import MiceError, listing
 from mice.formulas.compiled import CompiledFormula, compile_formula
 from mice.formulas.factors import Values
 from mice.formulas.parsing import ParsedFormula
-from mice.models.cox import RiskSets
+from mice.models.cox import RiskSets, RiskSetsOfEach
 
 # Tables are fitted together up to these totals: the arrays then stay in the processor's cache,
 # and the joint information matrix is quick to factorise.
@@ -57,9 +57,11 @@ class Designs:
         if not self.tables.vary(parsed.outcome_columns):
             self._outcome = self.formula.outcome(first)
         strata = [column for factor in self.formula.stratifiers for column in factor.columns]
-        # Tables can be stacked if they have the same rows, and the same risk sets.
+        # Tables can be stacked if they have the same rows and strata. A Cox model's sandwich also
+        # needs the same outcome.
+        needs_outcome = family == "cox" and sampling.sandwich
         self._alike = not self.tables.vary(
-            [*parsed.outcome_columns, *strata] if family == "cox" else []
+            [*strata, *(parsed.outcome_columns if needs_outcome else ())]
         )
         self._risk: RiskSets | None = None
 
@@ -90,14 +92,18 @@ class Designs:
             for number, values in zip(numbers, tables, strict=True):
                 _require_finite(formula, values, number)
         strata, weights = formula.strata(tables[0]), self.weights_of(numbers[0])
-        risk = self._risk
-        if formula.family == "cox" and risk is None:
-            risk = RiskSets(y[0, :, 0], y[0, :, 1], weights, strata)
-            self._risk = risk if self._alike else None
+        risk = self._risk_sets(y, weights, strata) if formula.family == "cox" else None
         return Design(y, columns, offset, strata, weights, self.sampling.clusters_in(rows), risk)
 
     def weights_of(self, number: int) -> Floats | None:
         return self.sampling.weights_in(self.tables.rows(number))
+
+    def _risk_sets(self, y: Floats, weights: Floats | None, strata: Ints | None) -> RiskSets:
+        each = (RiskSets(time, event, weights, strata) for time, event in y.mT)
+        if self._alike and self._outcome is not None:
+            self._risk = self._risk or next(each)
+            return self._risk
+        return next(each) if len(y) == 1 else RiskSetsOfEach(list(each))
 
 
 def _require_finite(formula: CompiledFormula, values: Values, number: int) -> None:

@@ -37,10 +37,11 @@ def fit_design(
     """`near` holds another table's coefficients, from which fewer steps are needed."""
     weights, (tables, p, rows) = design.weights, design.columns.shape
     n = rows if weights is None else int(np.count_nonzero(weights))
-    size, unit = (n, "rows") if design.risk is None else (len(design.risk.deaths), "events")
+    counted, unit = (n, "rows") if design.risk is None else (design.risk.events, "events")
+    df = np.full(tables, counted - p, dtype=np.float64)
     if p == 0:
         raise MiceError("The model has no coefficients. Add a predictor to the formula.")
-    if size <= p:
+    if (size := int(df.min()) + p) <= p:
         raise MiceError(f"The model has {p} coefficients for {size} {unit}. It needs more {unit}.")
     basis, triangle = _orthonormal(design, names)
     explained, spread = np.full((tables, 2), np.nan), np.full(tables, np.nan)
@@ -63,17 +64,16 @@ def fit_design(
                 "remove the predictor."
             )
         coef, cov = found
-    df: float = size - p
     if sandwich:
         is_linear = family == "gaussian"
         scores = (weighted * residuals[:, None]).mT if is_linear else joint.scores()
         for own, own_scores in zip(cov, scores, strict=True):
             influence, most_df = unit_influence(own_scores @ own, weights, design.clusters)
-            own[:], df = influence.T @ influence, min(df, most_df)
+            own[:], df = influence.T @ influence, np.minimum(df, most_df)
     back = np.linalg.inv(triangle)
     coef, cov = np.vecdot(back, coef[:, None]), back @ cov @ back.mT
     return [
-        Regression(Estimates(names, coef[k], cov[k], df), n, tuple(explained[k]), spread[k])
+        Regression(Estimates(names, coef[k], cov[k], df.item(k)), n, tuple(explained[k]), spread[k])
         for k in range(tables)
     ]
 

@@ -1,12 +1,14 @@
 """Cox's partial likelihood with Efron's (1977) ties, and Breslow's baseline hazard."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mice.arrays import Floats, Ints, Mask
 from mice.models.products import weighted_products
-from mice.stacks import matvec
+from mice.stacks import Scalars, matvec
 
 # For each event: how many of the sorted rows are summed, and the share of that sum that counts.
 _Cuts = list[tuple[Ints, Floats]]
@@ -48,12 +50,13 @@ class RiskSets:
         self._breslow: _Cuts = [(end, whole), *other_strata]
         # Efron takes a growing share of the tied rows out of the risk set of each of their events.
         gone = (self.deaths - first) / self._tie_size
-        self._efron = (
+        self._efron: _Cuts = (
             [(end, 1 - gone), (first, gone), *other_strata] if gone.any() else self._breslow
         )
         self.event_weights = np.zeros(n)
         self.event_weights[self.deaths] = self.weights[self.deaths]
         self.shares = self.tie_means(self.weights[self.deaths])
+        self.events: Scalars = len(self.deaths)
 
     def cumulative_hazard(self, eta: Floats) -> Floats:
         """Breslow's baseline cumulative hazard at each row's own time, in the rows' given order.
@@ -73,21 +76,19 @@ class RiskSets:
 
     def at_risk(self, per_row: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each event, the sum over the rows at risk."""
-        running = np.zeros((*per_row.shape[:-1], len(self.order) + 1))
+        running = np.zeros((*per_row.shape[:-1], per_row.shape[-1] + 1))
         np.add.accumulate(per_row, -1, None, running[..., 1:])
-        (rows, share), *others = cuts or self._efron
-        total: Floats = running.take(rows, -1) * share
-        for rows, share in others:
-            total += running.take(rows, -1) * share
-        return total
+        total, *others = (
+            _pick(running, rows) * _for_each(running, share) for rows, share in cuts or self._efron
+        )
+        return np.asarray(sum(others, total))
 
     def exposure(self, per_event: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each row, the sum over the events for which it was at risk."""
-        steps = np.zeros((*per_event.shape[:-1], len(self.order) + 1))
+        steps = np.zeros((*per_event.shape[:-1], self.order.shape[-1] + 1))
         for rows, share in cuts or self._efron:
-            if steps.ndim > 1:
-                rows = (np.arange(0, steps.size, steps.shape[-1])[:, None] + rows).ravel()
-            steps += np.bincount(rows, (share * per_event).ravel(), steps.size).reshape(steps.shape)
+            at = _flat(steps, rows).ravel() if steps.ndim > 1 else rows
+            steps += np.bincount(at, (share * per_event).ravel(), steps.size).reshape(steps.shape)
         # Summed from the earliest on: the late, large increments would swamp the others.
         return np.add.accumulate(steps[..., :0:-1], -1)[..., ::-1]
 
@@ -102,17 +103,43 @@ class RiskSets:
         return result
 
 
+class RiskSetsOfEach(RiskSets):
+    """For a stack of designs with the same strata, but outcomes of their own. It gives no scores.
+
+    Those with fewer events repeat their last one, with no weight.
+    """
+
+    def __init__(self, each: Sequence[RiskSets]) -> None:
+        self._stratum_starts, self._stratum = each[0]._stratum_starts, each[0]._stratum
+        self._stratified = each[0]._stratified
+        self.order = np.array([own.order for own in each])
+        self.weights = np.array([own.weights for own in each])
+        self.event_weights = np.array([own.event_weights for own in each])
+        self.events = np.array([own.events for own in each])
+        number, count = np.arange(self.events.max()), self.events[:, None]
+        padded = count.cumsum(0) - count + np.minimum(number, count - 1)
+        self.shares = np.concatenate([own.shares for own in each])[padded] * (number < count)
+        self._efron = []
+        for k in range(max(len(own._efron) for own in each)):
+            cuts = [
+                own._efron[k] if k < len(own._efron) else (own.deaths, np.zeros(own.events))
+                for own in each
+            ]
+            rows, share = (np.concatenate(part)[padded] for part in zip(*cuts, strict=True))
+            self._efron.append((rows, share))
+
+
 class Cox:
     """The partial likelihood of X, which has no intercept, as a `newton.Likelihood`.
 
-    X may be a stack of designs for one outcome, each with its own row of parameters.
+    X may be a stack of designs, each with its own row of parameters.
     """
 
     def __init__(self, X: Floats, risk: RiskSets, offset: Floats | float = 0.0) -> None:
-        self.risk, self.rows = risk, len(risk.order)
-        self.columns = X.mT.take(risk.order, -1)
+        self.risk, self.rows = risk, risk.order.shape[-1]
+        self.columns = _pick(X.mT, risk.order)
         self.columns -= self.columns.sum(-1, keepdims=True) / self.rows
-        self.offset = offset.take(risk.order, -1) if isinstance(offset, np.ndarray) else offset
+        self.offset = _pick(offset, risk.order) if isinstance(offset, np.ndarray) else offset
 
     def evaluate(self, params: Floats) -> tuple[float, Floats]:
         risk = self.risk
@@ -125,7 +152,7 @@ class Cox:
             return -np.inf, np.zeros(params.shape)
         self._hazard = risk.shares / self._totals
         self._expected = self._mass * risk.exposure(self._hazard)
-        loglik = eta.dot(risk.event_weights) - np.log(self._totals).dot(risk.shares)
+        loglik = np.vecdot(eta, risk.event_weights) - np.vecdot(np.log(self._totals), risk.shares)
         residuals = risk.event_weights - self._expected
         return math.fsum(loglik.flat), matvec(self.columns, residuals)
 
@@ -153,6 +180,23 @@ class Cox:
         scores += mass * risk.exposure(means * hazard)
         scores[..., risk.deaths] -= risk.weights[risk.deaths] * risk.tie_means(means)
         return risk.unsorted(scores).mT
+
+
+def _for_each(values: Floats, vectors: Any) -> Any:
+    """One vector, or one for each design of a stack, shaped to combine with `values`."""
+    return vectors[:, None] if 1 < vectors.ndim < values.ndim else vectors
+
+
+def _flat(values: Floats, positions: Ints) -> Ints:
+    starts = np.arange(0, values.size, values.shape[-1]).reshape(*values.shape[:-1], 1)
+    return np.asarray(starts + _for_each(values, positions))
+
+
+def _pick(values: Floats, positions: Ints) -> Floats:
+    """The values at the same positions of the last axis, or at each design's own."""
+    if positions.ndim == 1:
+        return values.take(positions, -1)
+    return values.take(_flat(values, positions))
 
 
 def _changes(values: Floats | Ints) -> Mask:

@@ -177,6 +177,28 @@ def test_stacked_tables_get_their_own_fits(many):
             assert_allclose(own.cov, factor * other.cov_params(), rtol=1e-5, atol=1e-9)
 
 
+@pytest.mark.parametrize("strata", [False, True])
+def test_stacked_tables_keep_their_own_risk_sets(strata):
+    rng = np.random.default_rng(0)
+    tables = [
+        pd.DataFrame(rng.random((90, 3)), columns=["time", "x", "u"]).assign(g=np.arange(90) % 3)
+        for _ in range(6)
+    ]
+    for k, table in enumerate(tables):  # every other table has ties
+        table["time"] = np.ceil(table.time * 10) if k % 2 else table.time
+    blank = tables[0].assign(time=np.nan, x=np.nan, u=np.nan)
+    long = pd.concat([blank, *tables], keys=range(7), names=[".imp", ".id"]).reset_index()
+    formula = "Surv(time, u > 0.4) ~ x + offset(u)" + " + strata(g)" * strata
+    fits = mice.from_long(long).analyze(formula, "cox", check=False)
+    assert len(fits.model.designs.stacks()) == 1
+    for own, d in zip(fits, tables, strict=True):
+        options = {"offset": d.u, "ties": "efron", "strata": d.g if strata else None}
+        other = PHReg(d.time, d[["x"]], d.u > 0.4, **options).fit()
+        assert_allclose(own.values, other.params, atol=1e-6)
+        assert_allclose(own.cov, other.cov_params(), rtol=1e-5)
+        assert own.df_complete == (d.u > 0.4).sum() - 1
+
+
 def test_a_failure_names_its_own_table():
     filled = np.where(LONG[".imp"] == 3, LONG.ill, np.cos(LONG[".id"]))
     long = LONG.assign(v=np.where(LONG[".imp"] == 0, np.nan, filled))
