@@ -19,16 +19,8 @@ from mice.io.formulas import unguard
 from mice.io.readers.dates import date_readings, refuse_stray_dates
 from mice.io.readers.grid import Table
 from mice.io.readers.numbers import number_readings, refuse_stray_numbers
-from mice.io.readers.settings import Settings
+from mice.io.readers.settings import GAP_AMONG_NUMBERS, GAP_WORDS, QUOTED, Settings
 
-GAP_WORDS = (
-    *("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null"),
-    *("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"),
-)
-# Among labels, "Na" and "Nan" may be sodium and a name. Stata writes .a to .z.
-_GAP_AMONG_NUMBERS = re.compile(r"n[./]?a\.?|nan|null|\.[a-z]", re.I)
-# Marks a gap word that the file quotes as a label. It is one of Unicode's non-characters.
-QUOTED = "\ufdd0"
 _MOST_LEVELS = 250
 _BOOLEANS = {"true": True, "false": False}
 _QUESTIONS = {
@@ -112,7 +104,7 @@ def _readings(
 
     # Few cells are short and without a digit, so only those need a closer look.
     gaps = np.array([len(c) < 9 and c > "." and not c[-1].isdigit() for c in distinct], dtype=bool)
-    gaps[gaps] = [c[0] == QUOTED or bool(_GAP_AMONG_NUMBERS.fullmatch(c)) for c in distinct[gaps]]
+    gaps[gaps] = [c[0] == QUOTED or bool(GAP_AMONG_NUMBERS.fullmatch(c)) for c in distinct[gaps]]
     if len(values := distinct[~gaps]):
         if numbers := number_readings(name, values, settings.decimal):
             without(gaps)

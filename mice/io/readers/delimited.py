@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from mice.errors import MiceError, warn
-from mice.io.readers.columns import GAP_WORDS, QUOTED, read_columns
+from mice.io.readers.columns import read_columns
 from mice.io.readers.grid import Grid, find_table
-from mice.io.readers.settings import Settings
+from mice.io.readers.settings import GAP_WORDS, QUOTED, Settings
 
 _SAMPLE = 20_000
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")

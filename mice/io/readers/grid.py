@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from mice.display import plural
 from mice.errors import MiceError, listing, warn
-from mice.io.readers.settings import Settings
+from mice.io.readers.settings import GAP_AMONG_NUMBERS, GAP_WORDS, QUOTED, Settings
 
 _SAMPLE = 200
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+# It starts with a letter, a per cent sign or a degree sign, perhaps in brackets.
+_UNIT = re.compile(r"(?!inf(inity)?$)[(\[]?([^\W\d]|[%°]|[$€£][)\]]?$)", re.I)
 _TOTAL = re.compile(
     r"(grand |column )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|mean|average):?", re.I
 )
@@ -43,7 +45,7 @@ class Table:
 
 def find_table(grid: Grid, settings: Settings) -> Table:
     rows = grid.rows
-    held = [k for k, row in enumerate(rows) if any(map(str.strip, map(str, row)))]
+    held = [k for k, row in enumerate(rows) if row and (str(row[0]).strip() or _is_filled(row))]
     if not held:
         raise MiceError("it holds no cells. Save or export it again.")
     top = _header(grid, held, settings.header)
@@ -64,7 +66,7 @@ def find_table(grid: Grid, settings: Settings) -> Table:
     cells = _rectangle(grid, body, len(names))
 
     unnamed = [j for j, name in enumerate(names) if not name]
-    empty = [j for j in unnamed if not any(map(_text, cells[:, j]))]
+    empty = [j for j in unnamed if not _is_filled(cells[:, j])]
     kept = [j for j in range(len(names)) if j not in empty]
     if lost := [j for j in kept[1:] if not names[j]]:
         raise MiceError(
@@ -75,6 +77,7 @@ def find_table(grid: Grid, settings: Settings) -> Table:
         names, cells = [names[j] for j in kept], cells[:, kept]
     if settings.header is None:
         _refuse_values_as_names(names, cells, grid.place(top))
+        _refuse_units(names, cells, grid, body[0], top, settings)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise MiceError(
             f"{grid.place(top)} repeats the column name {listing(repeated)}. Rename one or, if the "
@@ -92,6 +95,10 @@ def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return unicodedata.normalize("NFC", str(cell).strip())
+
+
+def _is_filled(row: Iterable[Any]) -> bool:
+    return any(map(_text, row))
 
 
 def _header(grid: Grid, held: list[int], line: int | None) -> int:
@@ -116,7 +123,7 @@ def _header(grid: Grid, held: list[int], line: int | None) -> int:
 def _rectangle(grid: Grid, body: list[int], width: int) -> NDArray[Any]:
     rows = [grid.rows[k] or [""] for k in body]
     for position, row in zip(body, rows, strict=True):
-        if len(row) < width or (len(row) > width and any(map(_text, row[width:]))):
+        if len(row) < width or (len(row) > width and _is_filled(row[width:])):
             raise MiceError(
                 f"{grid.place(position)} has {plural(len(row), 'cell')} for "
                 f"{plural(width, 'column name')}; it starts with {_text(row[0])[:30]!r}. Mend it, "
@@ -142,6 +149,29 @@ def _refuse_footer(grid: Grid, body: list[int]) -> None:
             )
         if others:
             return
+
+
+def _refuse_units(
+    names: list[str], cells: NDArray[Any], grid: Grid, first: int, top: int, settings: Settings
+) -> None:
+    """Units or question texts under the names would be a case, and would turn numbers into text."""
+    words = []
+    for name, column in zip(names, cells[:_SAMPLE].T, strict=True):
+        gaps = {*GAP_WORDS, *settings.codes(name)}
+        texts = (_text(cell).removeprefix(QUOTED) for cell in column)
+        if _NUMBER.fullmatch(word := next(texts)):
+            return
+        if word in gaps or name in settings.text or GAP_AMONG_NUMBERS.fullmatch(word):
+            continue
+        if _UNIT.match(word):
+            below = [bool(_NUMBER.fullmatch(text)) for text in texts if text not in gaps]
+            words += [word] if len(below) > 2 and all(below) else []
+    if words:
+        raise MiceError(
+            f"{grid.place(first)} has text ({listing(words, 4)}) where the rows below have "
+            "numbers, like a row of units. Delete that row, declare a code for gaps with na= "
+            f"(--na), or keep the row as a case with header={grid.lines[top]} (--header)."
+        )
 
 
 def _refuse_values_as_names(names: list[str], cells: NDArray[Any], place: str) -> None:

@@ -54,8 +54,7 @@ def _is_bare(text: str) -> bool:
 def _parse(text: str, decimal: str) -> NDArray[Any] | None:
     thousands, locales = _CONVENTIONS[decimal]
     if thousands in text and (
-        re.search(rf"\n[+-]?0\d*[{thousands}]", text)
-        or not any(_is_grouped(text, locale) for locale in locales)
+        _is_decimal(text, thousands) or not any(_is_grouped(text, locale) for locale in locales)
     ):
         return None
     text = text.replace(thousands, "").replace(decimal, ".")
@@ -64,6 +63,12 @@ def _parse(text: str, decimal: str) -> NDArray[Any] | None:
         return np.fromiter(map(kind, text.split()), np.float64 if kind is float else np.int64)
     except (ValueError, OverflowError):  # whole numbers too long to hold are identifiers
         return None
+
+
+def _is_decimal(text: str, mark: str) -> bool:
+    """Whether the mark stands where no locale puts one between thousands, as in 0.125 and 1.5."""
+    shapes = (rf"[{mark}](?:\d\d?|\d{{4,}})\n", rf"\n[+-]?0\d*[{mark}]")
+    return any(re.search(shape, text) for shape in shapes)
 
 
 def _is_grouped(text: str, locale: str) -> bool:

@@ -1,5 +1,6 @@
-"""The options of `mice.read`, and the codes for missing values that they name."""
+"""The options of `mice.read`, and the codes for missing values that it knows or is given."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,15 @@ from typing import Any
 import pandas as pd
 
 from mice.data.frames import require_columns
+
+GAP_WORDS = (
+    *("", ".", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null"),
+    *("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"),
+)
+# Among labels, "Na" and "Nan" may be sodium and a name. Stata writes .a to .z.
+GAP_AMONG_NUMBERS = re.compile(r"n[./]?a\.?|nan|null|\.[a-z]", re.I)
+# Marks a gap word that the file quotes as a label. It is one of Unicode's non-characters.
+QUOTED = "\ufdd0"
 
 
 @dataclass(frozen=True)
