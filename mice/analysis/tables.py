@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mice.arrays import Cells, Ints
+from mice.arrays import Ints
 from mice.chain.imputations import Imputations
 from mice.chain.rules import Rule
-from mice.data.frames import as_series, cells_of
+from mice.data.frames import as_series, joined
 from mice.data.numbers import to_numbers
 from mice.display import plural
 from mice.errors import MiceError, listing
@@ -140,12 +140,3 @@ def _gaps_left(imp: Imputations, label: Hashable, count: int) -> MiceError:
         "and rows are never dropped silently. Have it imputed, leave it out of the model, or "
         "choose the rows with subset=."
     )
-
-
-def joined(parts: Sequence[Cells]) -> Cells:
-    """Cells one after another, in a dtype that holds them all."""
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    if all(part.dtype is parts[0].dtype or part.dtype == parts[0].dtype for part in parts):
-        return type(parts[0])._concat_same_type(parts)
-    return cells_of(pd.concat([as_series(part) for part in parts], ignore_index=True))

@@ -1,6 +1,6 @@
 """Taking a user's table in, and putting filled cells back into its columns."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,15 @@ def with_cells(original: Cells, rows: Ints, cells: Cells) -> Cells:
     positions = np.arange(len(original))
     positions[rows] = len(original) + np.arange(len(rows))
     return type(original)._concat_same_type([original, cells]).take(positions)
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Cells one after another, in a dtype that holds them all."""
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    if all(part.dtype is parts[0].dtype or part.dtype == parts[0].dtype for part in parts):
+        return type(parts[0])._concat_same_type(parts)
+    return cells_of(pd.concat([as_series(part) for part in parts], ignore_index=True))
 
 
 def _from_other_library(data: Any) -> pd.DataFrame:

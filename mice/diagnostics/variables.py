@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mice.analysis.tables import joined
 from mice.arrays import Floats, Ints
 from mice.chain.imputations import Imputations
 from mice.data.column import CATEGORICAL, MODELLED, Kind
-from mice.data.frames import as_names, as_series
+from mice.data.frames import as_names, as_series, joined
 from mice.data.numbers import to_numbers
 from mice.data.schema import read_column
 from mice.errors import MiceError, listing

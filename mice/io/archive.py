@@ -14,7 +14,7 @@ from mice.chain.dependencies import same_cells
 from mice.chain.imputations import Filled, Imputations
 from mice.chain.plan import Plan
 from mice.chain.rules import Rule
-from mice.data.frames import as_series, cells_of, frame_of
+from mice.data.frames import as_series, cells_of, frame_of, joined
 from mice.data.numbers import to_numbers
 from mice.errors import MiceError, warn
 from mice.io.files import FilePath, as_path, replacing, require_writable
@@ -139,11 +139,8 @@ def load(
 
 def _joined(tables: tuple[Cells, ...]) -> list[Cells]:
     """The tables' cells as one array, if they are of one dtype."""
-    first = tables[0]
-    if any(cells.dtype != first.dtype for cells in tables):
-        return list(tables)
-    join = np.concatenate if isinstance(first, np.ndarray) else first._concat_same_type
-    return [join(tables)]
+    is_alike = all(cells.dtype == tables[0].dtype for cells in tables)
+    return [joined(tables)] if is_alike else list(tables)
 
 
 def _read(archive: zipfile.ZipFile) -> tuple[Imputations, pd.DataFrame | None]:

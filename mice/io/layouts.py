@@ -2,17 +2,18 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
 
-from mice.arrays import Cells, Ints
-from mice.chain.imputations import Imputations
+from mice.arrays import Cells
+from mice.chain.imputations import Filled, Imputations
 from mice.chain.long import row_labels
-from mice.data.frames import as_series, cells_of, frame_of
+from mice.data.frames import as_series, cells_of, joined, with_cells
 from mice.errors import MiceError
 from mice.io.origin import Origin
-from mice.io.writers.writer import Field, Writer
+from mice.io.writers.writer import Field, Table, Writer
 
 LAYOUTS = ("long", "wide", "separate")
 
@@ -27,20 +28,18 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class _Column:
-    """A file's column. `pool` holds the incomplete column, then each table's filled cells."""
+    """A file's column: its cells in the incomplete table, and what each table fills in."""
 
     field: Field
-    pool: Cells
-    gaps: Ints
+    incomplete: Cells
+    filled: Filled | None
     number: int | None = None  # in the wide layout, the table that it shows
 
-    def cells(self, rows: int, number: int) -> Cells:
+    def cells(self, number: int) -> Cells:
         number = number if self.number is None else self.number
-        if number == 0 or len(self.gaps) == 0:
-            return self.pool[:rows]
-        positions = np.arange(rows)
-        positions[self.gaps] = rows + (number - 1) * len(self.gaps) + np.arange(len(self.gaps))
-        return self.pool.take(positions)
+        if number == 0 or self.filled is None:
+            return self.incomplete
+        return with_cells(self.incomplete, self.filled.rows, self.filled.tables[number - 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +60,7 @@ class Arranged:
     def rows(self) -> int:
         return self.height * (len(self.numbers) if self.layout.name == "long" else 1)
 
-    def files(self) -> Iterator[Iterable[pd.DataFrame]]:
+    def files(self) -> Iterator[Iterable[Table]]:
         """Each file's tables, which are built one at a time."""
         if self.layout.name == "long":
             yield map(self._table, self.numbers)
@@ -69,15 +68,15 @@ class Arranged:
             for number in self.numbers if self.layout.name == "separate" else [0]:
                 yield [self._table(number)]
 
-    def _table(self, number: int) -> pd.DataFrame:
-        cells = [column.cells(self.height, number) for column in self.columns]
+    def _table(self, number: int) -> Table:
+        cells = [column.cells(number) for column in self.columns]
         if self.layout.name == "long":
             cells.insert(0, np.full(self.height, number, dtype=np.int32))
-        return frame_of(cells, [field.name for field in self.fields])
+        return cells
 
 
 def arrange(imp: Imputations, writer: Writer, layout: Layout) -> Arranged:
-    data, origin, none = imp._data, Origin.of(imp._data), np.empty(0, dtype=np.intp)
+    data, origin = imp._data, Origin.of(imp._data)
     is_long, index = layout.name == "long", data.index
     labels = row_labels(index)
     is_plain = index.equals(pd.RangeIndex(len(data))) and index.name is None
@@ -94,23 +93,21 @@ def arrange(imp: Imputations, writer: Writer, layout: Layout) -> Arranged:
     columns: list[_Column] = []
     imputed: dict[str, list[str]] = {}
 
-    def add(name: str, label: Hashable, pool: pd.Series, gaps: Ints) -> _Column:
+    def add(name: str, label: Hashable, series: pd.Series, filled: Filled | None = None) -> _Column:
         description = origin.descriptions.get(str(label), "" if name == label else str(label))
         field = Field(name, description=description, known_codes=origin.codes.get(str(label), {}))
-        field, pool = writer.prepare(field, pool.reset_index(drop=True), len(gaps) > 0)
-        return _Column(field, cells_of(pool), gaps)
+        return _prepared(writer, field, cells_of(series), filled)
 
     if tags:
-        columns.append(add(layout.row, layout.row, labels.to_series(), none))
+        columns.append(add(layout.row, layout.row, labels.to_series()))
     for k, label in enumerate(level_names):
         values = index.get_level_values(k).to_series()
-        columns.append(add(names.take(str(label)), label, values, none))
+        columns.append(add(names.take(str(label)), label, values))
     for name, (label, series) in zip(own, data.items(), strict=True):
         if (filled := imp.filled.get(label)) is None:
-            columns.append(add(name, label, series, none))
+            columns.append(add(name, label, series))
             continue
-        parts = [as_series(cells) for cells in filled.tables]
-        column = add(name, label, pd.concat([series, *parts], ignore_index=True), filled.rows)
+        column = add(name, label, series, filled)
         imputed[name] = []
         if layout.name != "wide" or layout.include_original:
             columns.append(column)
@@ -127,6 +124,18 @@ def arrange(imp: Imputations, writer: Writer, layout: Layout) -> Arranged:
         renamed |= {f"{old} (imputed)": new for old, new in changed}
     numbers = range(0 if layout.include_original else 1, len(imp) + 1)
     return Arranged(layout, columns, len(data), numbers, renamed, imputed)
+
+
+def _prepared(writer: Writer, field: Field, incomplete: Cells, filled: Filled | None) -> _Column:
+    parts = [incomplete, *(filled.tables if filled else ())]
+    pool = as_series(joined(parts))
+    field, prepared = writer.prepare(field, pool, filled is not None and len(filled.rows) > 0)
+    # Cells that need no change are written from where they are, so that no copy of them is kept.
+    if prepared is pool and all(part.dtype == pool.dtype for part in parts):
+        return _Column(field, incomplete, filled)
+    cells, edges = cells_of(prepared), accumulate(map(len, parts), initial=0)
+    incomplete, *tables = (cells[start:stop] for start, stop in pairwise(edges))
+    return _Column(field, incomplete, filled and Filled(filled.rows, tables))
 
 
 class _Names:

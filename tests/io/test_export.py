@@ -10,6 +10,7 @@ import pytest
 
 import mice
 from mice.io.layouts import Arranged
+from mice.io.writers import parquet
 from tests.io.awkward import INDEXES, LABELS, awkward_table, numbers
 
 FORMATS = ["csv", "tsv", "parquet", "xlsx", "dta", "sav"]
@@ -148,10 +149,12 @@ def test_tables_are_written_one_at_a_time(tmp_path, monkeypatch, extension):
 
     def watched(self, number):
         assert sum(table() is not None for table in built) <= 2
-        built.append(weakref.ref(table := build(self, number)))
+        table = build(self, number)
+        built.append(weakref.ref(table[0]))
         return table
 
     monkeypatch.setattr(Arranged, "_table", watched)
+    monkeypatch.setattr(parquet, "_CELLS_IN_A_GROUP", 1)
     mice.impute(numbers(), 6, iterations=1, seed=1).export(tmp_path / f"out.{extension}")
     assert len(built) == 7
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mice.errors import listing
 from mice.io.formulas import guard
-from mice.io.writers.writer import Field, Writer, to_text, without_levels
+from mice.io.writers.writer import Field, Table, Writer, to_text, without_levels
 
 if TYPE_CHECKING:
     from mice.io.layouts import Arranged
@@ -59,14 +59,13 @@ class Csv(Writer):
             texts = to_text(values).tolist()
         return field, pd.Series(np.array([*texts, gap], dtype=object)[codes], dtype=object)
 
-    def write(self, path: Path, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None:
+    def write(self, path: Path, fields: list[Field], tables: Iterable[Table]) -> None:
         step = 1 + _CELLS_AT_ONCE // len(fields)
         with path.open("w", encoding="utf-8", newline="") as file:
             file.write(self.delimiter.join(self._quoted(field.name) for field in fields) + "\n")
             for table in tables:
-                columns = [cells.to_numpy() for _, cells in table.items()]
-                for start in range(0, len(table), step):
-                    parts = (column[start : start + step] for column in columns)
+                for start in range(0, len(table[0]), step):
+                    parts = (column[start : start + step] for column in table)
                     texts = (
                         part.tolist() if part.dtype == object else _spell(part) for part in parts
                     )

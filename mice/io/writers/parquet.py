@@ -1,17 +1,21 @@
-"""Parquet, with one row group per table."""
+"""Parquet, in row groups of one table or of several small ones."""
 
 import json
 from collections.abc import Iterable
-from contextlib import ExitStack
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from mice.data.frames import as_series, frame_of
 from mice.io.files import library
 from mice.io.readers.arrow import LEVELS
-from mice.io.writers.writer import Field, Writer
+from mice.io.writers.writer import Field, Table, Writer
+
+_CELLS_IN_A_GROUP = 1_000_000
 
 
 class Parquet(Writer):
@@ -32,28 +36,48 @@ class Parquet(Writer):
             if pd.api.types.infer_dtype(levels) not in ("string", "integer", "floating", "boolean"):
                 pool = pool.cat.rename_categories([str(level) for level in levels])
             return field, pool
+        if pool.dtype.kind in "biuf":
+            return field, pool
         try:
             cells = self._arrow.array(pool, from_pandas=True)
         except (self._arrow.ArrowException, OverflowError, TypeError):
             return self.as_text(field, pool, f"its values ({pool.dtype})")
-        return replace(field, arrow_type=cells.type), pool
+        return replace(field, arrow_type=cells.type if pool.dtype == object else None), pool
 
-    def write(self, path: Path, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None:
-        parquet, file = library("pyarrow.parquet", "arrow", "Writing Parquet"), None
-        with ExitStack() as stack:
-            for table in tables:
-                if file is None:
-                    # One table alone may not show a column's type, as when it has only gaps there.
-                    schema = self._arrow.Schema.from_pandas(table, preserve_index=False)
-                    for k, field in enumerate(fields):
-                        if field.arrow_type is not None:
-                            schema = schema.set(k, schema[k].with_type(field.arrow_type))
-                group = self._arrow.Table.from_pandas(table, schema, preserve_index=False)
-                if file is None:
-                    metadata = {**group.schema.metadata, LEVELS: json.dumps(_levels(table))}
-                    file = parquet.ParquetWriter(path, schema.with_metadata(metadata))
-                    stack.enter_context(file)
-                file.write_table(group)
+    def write(self, path: Path, fields: list[Field], tables: Iterable[Table]) -> None:
+        parquet = library("pyarrow.parquet", "arrow", "Writing Parquet")
+        tables = iter(tables)
+        first = next(tables)
+        group = [self._converted(first, fields)]
+        schema = self._schema(
+            frame_of([cells[:0] for cells in first], group[0].column_names), group[0]
+        )
+        size = max(_CELLS_IN_A_GROUP // (len(first[0]) * len(fields)), 1)
+        del first
+        with parquet.ParquetWriter(path, schema) as file:
+            while True:
+                group += (self._converted(t, fields) for t in islice(tables, size - len(group)))
+                if not group:
+                    break
+                file.write_table(self._arrow.concat_tables(group))
+                group.clear()
+
+    def _converted(self, table: Table, fields: list[Field]) -> Any:
+        # One table alone may not show a column's type, as when it has only gaps there.
+        arrays = [
+            self._arrow.array(
+                cells if isinstance(cells, np.ndarray) else as_series(cells),
+                field.arrow_type,
+                from_pandas=True,
+            )
+            for cells, field in zip(table, fields, strict=True)
+        ]
+        return self._arrow.table(arrays, [field.name for field in fields])
+
+    def _schema(self, empty: pd.DataFrame, first: Any) -> Any:
+        """The types, with the metadata from which pandas and `mice.read` restore the dtypes."""
+        schema = self._arrow.Table.from_pandas(empty, first.schema, preserve_index=False).schema
+        return schema.with_metadata({**schema.metadata, LEVELS: json.dumps(_levels(empty))})
 
 
 def _levels(table: pd.DataFrame) -> dict[str, Any]:

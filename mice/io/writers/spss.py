@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from mice.chain.long import SPSS_TAGS
+from mice.data.frames import frame_of
 from mice.errors import MiceError
 from mice.io.files import library
 from mice.io.writers.labelled import Labelled, cut, word_characters
-from mice.io.writers.writer import Field
+from mice.io.writers.writer import Field, Table
 
 if TYPE_CHECKING:
     from mice.io.layouts import Arranged
@@ -64,11 +65,12 @@ class Spss(Labelled):
             )
         return field, pool
 
-    def write(self, path: Path, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None:
+    def write(self, path: Path, fields: list[Field], tables: Iterable[Table]) -> None:
         """ReadStat writes each table; the later ones' records go into the first one's file."""
         part, head, rows = path.with_suffix(".part"), bytearray(), 0
         with path.open("wb") as file:
-            for table in tables:
+            for cells in tables:
+                table = frame_of(cells, [field.name for field in fields])
                 self._write_one(part, fields, table)
                 with part.open("rb") as records:
                     (words,) = struct.unpack_from("=i", records.read(_RECORDS_AT), _WORDS_AT)

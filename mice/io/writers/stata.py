@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from mice.chain.long import STATA_TAGS
+from mice.data.frames import frame_of
 from mice.io.writers.labelled import Labelled, word_characters
-from mice.io.writers.writer import Field
+from mice.io.writers.writer import Field, Table
 
 if TYPE_CHECKING:
     from mice.io.layouts import Arranged
@@ -54,7 +55,7 @@ class Stata(Labelled):
             self.note(field, "is written in seconds, because Stata has no durations")
         return field, pool
 
-    def write(self, path: Path, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None:
+    def write(self, path: Path, fields: list[Field], tables: Iterable[Table]) -> None:
         """pandas writes each table; the records of the later ones go into the first one's file."""
         head, tail, rows = bytearray(), b"", 0
         with path.open("wb") as file:
@@ -68,7 +69,7 @@ class Stata(Labelled):
                     end_of_first = last
                     file.write(head)
                 file.write(content[first:last])
-                rows += len(table)
+                rows += len(table[0])
             added = file.tell() - end_of_first
             file.write(tail)
             moved = (start + added * (k >= _AFTER_DATA) for k, start in enumerate(first_starts))
@@ -93,10 +94,10 @@ class Stata(Labelled):
         return f'In Stata, after use "{path.name}": mi import {options} clear'
 
 
-def _as_file(table: pd.DataFrame, fields: list[Field]) -> bytes:
+def _as_file(table: Table, fields: list[Field]) -> bytes:
     labels: dict[Any, Any] = {field.name: field.labels for field in fields if field.labels}
     buffer = io.BytesIO()
-    table.to_stata(
+    frame_of(table, [field.name for field in fields]).to_stata(
         buffer,
         version=118,
         byteorder="<",

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mice.errors import MiceError
 from mice.io.files import library
-from mice.io.writers.writer import Field, Writer, is_too_long, to_floats, without_levels
+from mice.io.writers.writer import Field, Table, Writer, is_too_long, to_floats, without_levels
 
 _MOST_CHARACTERS = 32_767
 _EPOCH = np.datetime64("1899-12-30")
@@ -63,7 +63,7 @@ class Workbook(Writer):
         self.reads_back(field, labels)
         return field, pool
 
-    def write(self, path: Path, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None:
+    def write(self, path: Path, fields: list[Field], tables: Iterable[Table]) -> None:
         options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
         try:
             with self._xlsxwriter.Workbook(path, options) as book:
@@ -72,7 +72,7 @@ class Workbook(Writer):
             raise OSError(str(error)) from error
 
 
-def _fill(book: Any, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None:
+def _fill(book: Any, fields: list[Field], tables: Iterable[Table]) -> None:
     sheet = book.add_worksheet("imputations")
     sheet.freeze_panes(1, 0)
     formats = {kind: book.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
@@ -92,7 +92,7 @@ def _fill(book: Any, fields: list[Field], tables: Iterable[pd.DataFrame]) -> Non
         sheet.set_column(column, column, 19 if field.kind == "time" else 11)
         special = {"text": write_text, "boolean": sheet.write_boolean}
         writers.append(special.get(field.kind, partial(write_number, formats.get(field.kind))))
-    rows = (cells for table in tables for cells in table.itertuples(index=False, name=None))
+    rows = (cells for table in tables for cells in zip(*table, strict=True))
     for row, cells in enumerate(rows, 1):
         for column, (write, cell) in enumerate(zip(writers, cells, strict=True)):
             if cell is not None and cell == cell:

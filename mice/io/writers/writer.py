@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from mice.arrays import Cells
 from mice.chain.long import R_TAGS
 from mice.errors import MiceError
 from mice.io.readers.columns import reads_back
 
 if TYPE_CHECKING:
     from mice.io.layouts import Arranged
+
+# One array for each field. The arrays may be the user's own, and are never written to.
+Table = list[Cells]
 
 _FROM_OBJECTS = {
     "boolean": "boolean",
@@ -67,7 +71,7 @@ class Writer(ABC):
         """Turn all the values of a column, from every table, into what `write` takes."""
 
     @abstractmethod
-    def write(self, path: Path, fields: list[Field], tables: Iterable[pd.DataFrame]) -> None: ...
+    def write(self, path: Path, fields: list[Field], tables: Iterable[Table]) -> None: ...
 
     def command(self, path: Path, arranged: "Arranged") -> str:
         return ""
@@ -124,6 +128,8 @@ def to_text(pool: pd.Series) -> pd.Series:
 
 
 def to_floats(pool: pd.Series) -> pd.Series:
+    if pool.dtype == np.float64:
+        return pool
     return pd.Series(pool.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
