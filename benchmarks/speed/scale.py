@@ -65,12 +65,31 @@ def survey():
 
 
 def cores(shape, m):
-    impute = imputer(table(*shape), m=m, iterations=10)
-    first, alone, later = (measured(partial(impute, n_jobs=n))[1] for n in ("auto", 1, "auto"))
+    """Each repeat is a new program. Two that run at once show the most that the machine allows."""
+    code = f"from {__spec__.name} import time_runs; time_runs({shape}, {m}, *{{}})"
+
+    def start(*n_jobs):
+        command = [sys.executable, "-c", code.format(n_jobs)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+    def seconds(program):
+        return [float(word) for word in program.communicate()[0].split()]
+
+    repeats = []
+    for _ in range(3):
+        first, alone, later = seconds(start("auto", 1, "auto"))
+        (one,), (other,) = map(seconds, [start(1), start(1)])
+        repeats.append((alone, alone / first, alone / later, alone / one + alone / other))
+    alone, first, later, most = map(statistics.median, zip(*repeats, strict=True))
     print(
-        f"{shape}, m = {m}: {alone:.2f} s on one core; 'auto' is {alone / first:.2f} times as fast "
-        f"in a program's first run, and {alone / later:.2f} times in a later one"
+        f"{shape}, m = {m}: {alone:.2f} s on one core; 'auto' is {first:.2f} times as fast in a "
+        f"program's first run, and {later:.2f} times in a later one; two programs get {most:.2f}"
     )
+
+
+def time_runs(shape, m, *n_jobs):
+    impute = imputer(table(*shape), m=m, iterations=10)
+    print(*(measured(partial(impute, n_jobs=n))[1] for n in n_jobs))
 
 
 def import_time():
@@ -87,13 +106,13 @@ JOBS = {
     "import": import_time,
     "cores-tiny": partial(cores, (500, 3), 20),
     "cores-short": partial(cores, (1_000, 20), 40),
-    "cores-five-seconds": partial(cores, (10_000, 20), 30),
+    "cores-five-seconds": partial(cores, (10_000, 20), 50),
     "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
     "cores-long-table": partial(cores, (200_000, 20), 4),
     "survey": survey,
-    "hundred-thousand": partial(large, 100_000, m=20, iterations=3),
-    "million-one-core": partial(large, 1_000_000, m=2, iterations=2, n_jobs=1),
-    "million": partial(large, 1_000_000, m=20, iterations=3),
+    "hundred-thousand": partial(large, 100_000, m=20, iterations=10),
+    "million-one-core": partial(large, 1_000_000, m=2, iterations=10, n_jobs=1),
+    "million": partial(large, 1_000_000, m=20, iterations=10),
 }
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
 """Advancing many chains at once: on this core, on others that are worth asking, or on a cluster."""
 
-import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from mice.chain.program import Program
+from mice.chain.rota import Rota, Turn
 from mice.chain.sampler import ChainState, advance
 from mice.parallel.backends import (
     count_cores,
@@ -29,12 +28,6 @@ _TRIAL = 0.02
 _WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 1.2, 0.15
 _LONG_STEP, _SHORT_RUN = 0.002, 4.0
 _ALWAYS_THREADS = 100_000  # rows
-_TURNS_LEFT = 3  # per core, when a turn is handed out
-
-
-class _Turn(NamedTuple):
-    states: list[ChainState]  # all at one sweep
-    stop: int
 
 
 class _Regroup(BaseException):
@@ -64,7 +57,7 @@ class Crew:
     def __init__(self, program: Program, n_jobs: Any, affordable: int, progress: Progress) -> None:
         self._program, self._n_jobs, self._progress = program, n_jobs, progress
         self._affordable, self._cores, self._may_recruit = affordable, 1, n_jobs != 1
-        self._team, self._processes = Team(self._handed_out, self._finished), list[Process]()
+        self._team, self._processes = Team[Turn](), list[Process]()
         self._sent = shared(program) if on_cluster(n_jobs) else None
 
     def __enter__(self) -> "Crew":
@@ -72,63 +65,36 @@ class Crew:
 
     def __exit__(self, *_: object) -> None:
         self._team.close()
-        del self._team  # it points back here, which would keep the program in memory
         for process in self._processes:
             process.interrupt()
 
     def advance(self, states: list[ChainState], until: int) -> None:
-        """Replace each state as soon as it has moved on, so that its old cells are freed."""
-        self._states, self._until, self._done = states, until, self._progress.done
-        self._sweeps = sum(until - state.sweeps for state in states)
-        self._pace = _Pace()
+        """Replace each state by the same chain at a later sweep."""
+        self._rota = rota = Rota(states, until, self._program.most_in_step, self._progress)
+        rota.cores = self._cores if self._sent is None else count_cores(self._n_jobs)
+        self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
-            self._team.work(self._run_here, self._turns(states))
+            self._team.work(self._run_here, rota)
             return
         from joblib import Parallel, delayed
 
-        self._cores = count_cores(self._n_jobs)
-        jobs = (delayed(_run)(self._sent, self._progress, turn) for turn in self._turns(states))
+        turns = list(iter(partial(rota.take, to_the_end=True), None))
+        jobs = (delayed(_run)(self._sent, self._progress, turn) for turn in turns)
         for turn in Parallel(for_joblib(self._n_jobs), return_as="generator", batch_size=1)(jobs):
-            self._finished(turn)
+            rota.give_back(turn)
 
-    def _turns(self, states: list[ChainState]) -> list[_Turn]:
-        """The unfinished chains in groups that are about even, and enough for all cores."""
-        groups = math.ceil(len(self._states) / self._program.most_in_step / self._cores)
-        size = math.ceil(len(self._states) / (groups * self._cores))
-        return [
-            _Turn(level[start : start + size], self._until)
-            for sweeps, alike in groupby(states, lambda state: state.sweeps)
-            if sweeps < self._until and (level := list(alike))
-            for start in range(0, len(level), size)
-        ]
-
-    def _handed_out(self, turn: _Turn) -> _Turn:
-        """Turns shorten towards the end, so that no core is left waiting for the last one."""
-        if self._cores == 1:
-            return turn
-        stride = math.ceil(self._sweeps / (self._cores * _TURNS_LEFT * len(turn.states)))
-        return turn._replace(stop=min(self._until, turn.states[0].sweeps + stride))
-
-    def _finished(self, turn: _Turn) -> list[_Turn]:
-        for state in turn.states:
-            gained = state.sweeps - self._states[state.number].sweeps
-            self._done, self._sweeps = self._done + gained, self._sweeps - gained
-            self._states[state.number] = state
-        self._progress.reach(self._done)
-        return self._turns(turn.states)
-
-    def _run_here(self, turn: _Turn) -> _Turn:
+    def _run_here(self, turn: Turn) -> Turn:
         try:
             return _run(self._program, partial(self._watch_pace, turn), turn)
         except _Regroup:
             return turn
 
-    def _watch_pace(self, turn: _Turn, finished: int) -> None:
+    def _watch_pace(self, turn: Turn, finished: int) -> None:
         self._progress(finished)
         if self._may_recruit and not finished and (step := self._pace.count_a_step()):
-            steps = self._sweeps * len(self._program.sweep) / len(turn.states)
+            steps = self._rota.sweeps_left * len(self._program.sweep) / len(turn.states)
             self._recruit(step, step * steps)
-            if len(self._turns(turn.states)) > 1:
+            if len(turn.states) > self._rota.group_size:
                 raise _Regroup
 
     def _recruit(self, step: float, remaining: float) -> None:
@@ -141,18 +107,19 @@ class Crew:
             processes = remaining > (_WORTH_AN_IDLE_PROCESS if is_idle else _WORTH_A_NEW_PROCESS)
         if not (threads or processes):
             return
-        most = self._affordable if self._n_jobs == "auto" else len(self._states)
+        most = self._affordable if self._n_jobs == "auto" else self._chains
         self._cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
+        self._rota.cores = self._cores
         run = partial(_run, self._program, self._progress)
         if self._cores > 1 and not threads:
             self._processes = start_processes(run, self._cores - 1, insist=self._n_jobs != "auto")
-        helpers: list[Helper[_Turn]] = [*self._processes]
+        helpers: list[Helper[Turn]] = [*self._processes]
         if not helpers and (threads or step > _LONG_STEP):
             helpers = [nullcontext(run)] * (self._cores - 1)
         for helper in helpers:
             self._team.recruit(helper)
 
 
-def _run(program: Program, tick: Callable[[int], None], turn: _Turn) -> _Turn:
+def _run(program: Program, tick: Callable[[int], None], turn: Turn) -> Turn:
     with single_threaded():
         return turn._replace(states=advance(received(program), turn.states, turn.stop, tick))

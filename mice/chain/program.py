@@ -24,7 +24,7 @@ Step = Draw | Deduce | Derive | Copy
 _QUICK = STACKING | {BoxCox, Count, Nearest}
 _MOST_IN_STEP = 50
 # A stack's designs and working copies of a column should stay in the cache. It counts numbers.
-_CACHED, _WORKING_COPIES = 2_500_000, 20
+_CACHED, _WORKING_COPIES = 1_300_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Program:
         if not (are_quick and any(draw.can_stack() for draw in draws)):
             return 1
         rows, width = self.table.rows, self.table.layout.width
-        size = (rows + 4 * width) * (width + _WORKING_COPIES)
+        size = (rows + 4 * width) * (width + (2 if self.by_rows else _WORKING_COPIES))
         return max(1, min(_MOST_IN_STEP, _CACHED // size))
 
 

@@ -1,70 +1,69 @@
-"""A queue of jobs that the calling thread works through, with whatever helpers join it.
+"""Jobs that the calling thread works through, with whatever helpers join it.
 
 A pool would leave the caller idle for the second that its processes take to start. Here nothing
 waits for a helper, so asking for help costs next to nothing.
 """
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 Item = TypeVar("Item")
 # Entering it makes a helper ready, and gives its way of doing a job.
 Helper = AbstractContextManager[Callable[[Item], Item]]
 
 
+class Jobs(Protocol[Item]):
+    """Its methods are called one at a time."""
+
+    def take(self) -> Item | None:
+        """The next job, if one can start now."""
+
+    def give_back(self, item: Item) -> None:
+        """Receive a job's result or, if it failed, the job itself."""
+
+
 class Team(Generic[Item]):
-    def __init__(
-        self, handed_out: Callable[[Item], Item], finished: Callable[[Item], list[Item]]
-    ) -> None:
-        """Items pass through `handed_out`. `finished` takes a result, and gives what is left."""
-        self._handed_out, self._finished = handed_out, finished
-        self._queue: deque[Item] = deque()
+    def __init__(self) -> None:
+        self._jobs: Jobs[Item] | None = None
         self._busy, self._closed, self._changed = 0, False, threading.Condition()
 
     def recruit(self, helper: Helper[Item]) -> None:
         threading.Thread(target=self._help, args=(helper,), daemon=True).start()
 
-    def work(self, job: Callable[[Item], Item], items: Iterable[Item]) -> None:
-        """Return once all items have finished."""
+    def work(self, run: Callable[[Item], Item], jobs: Jobs[Item]) -> None:
+        """Return once all jobs have finished."""
         with self._changed:
-            self._queue.extend(items)
+            self._jobs = jobs
             self._changed.notify_all()
-        while self._do_one(job, stop=lambda: not (self._queue or self._busy)):
+        while self._do_one(run, stop=lambda: not self._busy):
             pass
 
     def close(self) -> None:
         with self._changed:
-            self._closed = True
+            self._jobs, self._closed = None, True
             self._changed.notify_all()
 
     def _help(self, helper: Helper[Item]) -> None:
-        # A helper that fails leaves. Its item goes back in the queue, so that a fault of the job
-        # itself comes up in the calling thread, and a lost process costs only time.
-        with suppress(BaseException), helper as job:
-            while self._do_one(job, stop=lambda: self._closed):
+        # A helper that fails leaves. Its job is given back, so that a fault of the job itself
+        # comes up in the calling thread, and a lost process costs only time.
+        with suppress(BaseException), helper as run:
+            while self._do_one(run, stop=lambda: self._closed):
                 pass
 
-    def _do_one(self, job: Callable[[Item], Item], stop: Callable[[], bool]) -> bool:
+    def _do_one(self, run: Callable[[Item], Item], stop: Callable[[], bool]) -> bool:
         with self._changed:
-            # The timeout lets Ctrl-C through on every platform.
-            while not self._changed.wait_for(lambda: stop() or self._queue, timeout=0.2):
-                pass
-            if stop():
-                return False
-            item = self._handed_out(self._queue.popleft())
+            while (jobs := self._jobs) is None or (item := jobs.take()) is None:
+                if stop():
+                    return False
+                self._changed.wait(0.2)  # the timeout lets Ctrl-C through on every platform
             self._busy += 1
-        is_result = False
         try:
-            item, is_result = job(item), True
+            item = run(item)
         finally:
             with self._changed:
                 self._busy -= 1
                 self._changed.notify_all()
-                if not is_result:
-                    self._queue.appendleft(item)
-                else:
-                    self._queue.extend(self._finished(item))
+                jobs.give_back(item)
         return True
