@@ -85,6 +85,7 @@ def test_encodings_and_compression(written, tmp_path):
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4.*footer=1", {"footer": 1}, "x"),
         ("a,b\nx,1\ny,2\n\nSource: a survey,\n", "line 5.*footer=1", {"footer": 1}, "x"),
         ("a,b\nkg,\n1,2\n3,4\n5,6\n", "line 2.*'kg'.*units.*header=1", {"header": 1}, "kg"),
+        ("a,b\n-,-\n1,2\n3,4\n5,6\n", "line 2.*units", {"na": "-"}, "nan"),
         ("a,b\nnone,x\n1,y\n3,y\n5,z\n", "line 2.*'none'.*na=", {"na": "none"}, "nan"),
         ("1.5,2.5\n3.5,4\n", "looks like values", {"header": 0}, "1.5"),
         ("Bo,34\nAl,51\n", "looks like values", {"header": 0}, "Bo"),

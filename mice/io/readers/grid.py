@@ -16,8 +16,8 @@ from mice.io.readers.settings import GAP_AMONG_NUMBERS, GAP_WORDS, QUOTED, Setti
 
 _SAMPLE = 200
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
-# It starts with a letter, a per cent sign or a degree sign, perhaps in brackets.
-_UNIT = re.compile(r"(?!inf(inity)?$)[(\[]?([^\W\d]|[%°]|[$€£][)\]]?$)", re.I)
+# A word, a sign or, for no unit, a dash; perhaps in brackets.
+_UNIT = re.compile(r"(?!inf(inity)?$)[(\[]?([^\W\d]|[%°]|[$€£\u2013-][)\]]?$)", re.I)
 _TOTAL = re.compile(
     r"(grand |column )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|mean|average):?", re.I
 )
