@@ -80,6 +80,7 @@ def test_whole_rows_give_the_draws_of_picked_predictors():
     frame, options = table(3001, ["number"] * 8, 0.2, 1), {"methods": "normal"}
     whole = in_groups_of(5, frame, **options)
     assert_same_chains(whole, in_groups_of(1, frame, **options))
+    assert_same_chains(whole, in_groups_of(2, frame, iterations=1, **options).extend(iterations=2))
     with mock.patch.object(building, "_MOST_OF_THE_DESIGN", 1):
         picked = in_groups_of(5, frame, **options)
     for one, other in zip(whole.run.chains, picked.run.chains, strict=True):
