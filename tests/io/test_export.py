@@ -143,6 +143,14 @@ def test_an_index_that_does_not_identify_rows_is_written_too(tmp_path):
     assert back["site"].tolist() == frame.index.get_level_values(0).tolist()
 
 
+def test_parquet_keeps_numbers_that_arrow_has_no_type_for(tmp_path):
+    frame = numbers().assign(precise=lambda d: np.arange(len(d), dtype=np.longdouble) / 4)
+    imp = mice.impute(frame, 2, iterations=1, seed=1, skip="precise")
+    quietly(imp.export, tmp_path / "out.parquet")
+    back = pd.read_parquet(tmp_path / "out.parquet")["precise"]
+    assert back.astype(float).tolist() == [k / 4 for k in range(len(frame))] * 3
+
+
 @pytest.mark.parametrize("extension", FORMATS)
 def test_tables_are_written_one_at_a_time(tmp_path, monkeypatch, extension):
     build, built = Arranged._table, []

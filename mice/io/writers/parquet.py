@@ -36,8 +36,6 @@ class Parquet(Writer):
             if pd.api.types.infer_dtype(levels) not in ("string", "integer", "floating", "boolean"):
                 pool = pool.cat.rename_categories([str(level) for level in levels])
             return field, pool
-        if pool.dtype.kind in "biuf":
-            return field, pool
         try:
             cells = self._arrow.array(pool, from_pandas=True)
         except (self._arrow.ArrowException, OverflowError, TypeError):
