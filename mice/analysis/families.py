@@ -38,10 +38,9 @@ def fit_design(
     weights, (tables, p, rows) = design.weights, design.columns.shape
     n = rows if weights is None else int(np.count_nonzero(weights))
     counted, unit = (n, "rows") if design.risk is None else (design.risk.events, "events")
-    df = np.full(tables, counted - p, dtype=np.float64)
     if p == 0:
         raise MiceError("The model has no coefficients. Add a predictor to the formula.")
-    if (size := int(df.min()) + p) <= p:
+    if (size := np.min(counted)) <= p:
         raise MiceError(f"The model has {p} coefficients for {size} {unit}. It needs more {unit}.")
     basis, triangle = _orthonormal(design, names)
     explained, spread = np.full((tables, 2), np.nan), np.full(tables, np.nan)
@@ -64,6 +63,7 @@ def fit_design(
                 "remove the predictor."
             )
         coef, cov = found
+    df = np.full(tables, counted - p, dtype=np.float64)
     if sandwich:
         is_linear = family == "gaussian"
         scores = (weighted * residuals[:, None]).mT if is_linear else joint.scores()

@@ -28,6 +28,7 @@ from mice.imputers.observed import Observed
 
 # Keeping the cross-products current takes as long as this many multiplications, at the least.
 _UPKEEP = 200_000
+# A normal model with more than this share of the variables reads whole rows.
 _MOST_OF_THE_DESIGN = 0.6
 
 

@@ -136,11 +136,12 @@ class Draw:
         if self.unfitted is not None:
             unfitted = self._picked(workspace.at(self.unfitted))
         products = workspace.products
-        if unfitted is not None and self.uses_whole_rows:
-            products = products - gram(unfitted)
-        products = products.take(entries, -2).take(entries, -1)
-        if unfitted is not None and not self.uses_whole_rows:
-            products -= gram(unfitted)
+        if unfitted is None:
+            products = _among(products, entries)
+        elif self.uses_whole_rows:
+            products = _among(products - gram(unfitted), entries)
+        else:
+            products = _among(products, entries) - gram(unfitted)
         if self.place.block is not None and self.place.block.table is None:
             return products
         y = self.observed.y
@@ -149,3 +150,7 @@ class Draw:
         sums[..., -1] = y @ y
         products[..., -1, :] = products[..., -1] = sums
         return products
+
+
+def _among(products: Floats, entries: Ints) -> Floats:
+    return products.take(entries, -2).take(entries, -1)

@@ -25,6 +25,7 @@ _QUICK = STACKING | {BoxCox, Count, Nearest}
 _MOST_IN_STEP = 50
 # A stack's designs and working copies of a column should stay in the cache. It counts numbers.
 _CACHED, _WORKING_COPIES = 1_300_000, 20
+_WORKING_COPIES_BY_ROWS = 2  # normal draws, which sort and match nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,8 @@ class Program:
         if not (are_quick and any(draw.can_stack() for draw in draws)):
             return 1
         rows, width = self.table.rows, self.table.layout.width
-        size = (rows + 4 * width) * (width + (2 if self.by_rows else _WORKING_COPIES))
+        copies = _WORKING_COPIES_BY_ROWS if self.by_rows else _WORKING_COPIES
+        size = (rows + 4 * width) * (width + copies)
         return max(1, min(_MOST_IN_STEP, _CACHED // size))
 
 

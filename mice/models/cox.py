@@ -78,10 +78,11 @@ class RiskSets:
         """For each event, the sum over the rows at risk."""
         running = np.zeros((*per_row.shape[:-1], per_row.shape[-1] + 1))
         np.add.accumulate(per_row, -1, None, running[..., 1:])
-        total, *others = (
-            _pick(running, rows) * _for_each(running, share) for rows, share in cuts or self._efron
-        )
-        return np.asarray(sum(others, total))
+        (rows, share), *others = cuts or self._efron
+        total: Floats = _pick(running, rows) * _for_each(running, share)
+        for rows, share in others:
+            total += _pick(running, rows) * _for_each(running, share)
+        return total
 
     def exposure(self, per_event: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each row, the sum over the events for which it was at risk."""

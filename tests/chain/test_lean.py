@@ -14,7 +14,6 @@ from tests.support import assert_same, correlated, with_gaps
 def make_lean(monkeypatch):
     for module in (specification, decoding):
         monkeypatch.setattr(module, "MOST_HELD", 0)
-    monkeypatch.setattr(program, "_CACHED", 0)  # a table that large runs one chain at a time
 
 
 @pytest.mark.parametrize(
@@ -41,6 +40,7 @@ def test_a_chain_needs_less_than_four_times_the_frame(monkeypatch):
     frame = pd.DataFrame(rng.normal(size=(20_000, 30))).mask(rng.random((20_000, 30)) < 0.15)
     mice.impute(frame[:300], m=1, iterations=1)
     make_lean(monkeypatch)
+    monkeypatch.setattr(program, "_CACHED", 0)  # a table that large runs one chain at a time
     tracemalloc.start()
     mice.impute(frame, m=2, iterations=1, seed=1, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
