@@ -12,7 +12,7 @@ import numpy as np
 
 from mice.arrays import Floats, Ints, Reals, counting, look_up
 
-# One number per item: a scalar or, for a stack, a vector.
+# One number per item: a scalar for all or, for a stack, a vector.
 Scalars = Any
 # The positions of some items, or `...` for all.
 Subset = Ints | EllipsisType
@@ -32,8 +32,8 @@ class Streams:
     def standard_normal(self, size: int) -> Floats:
         return self._fill(np.random.Generator.standard_normal, size)
 
-    def chisquare(self, df: Floats) -> Floats:
-        pairs = zip(self._generators, df.tolist(), strict=True)
+    def chisquare(self, df: Scalars) -> Floats:
+        pairs = zip(self._generators, np.full(len(self._generators), df).tolist(), strict=True)
         return np.array([generator.chisquare(own) for generator, own in pairs])
 
     def permutation(self, size: int) -> Ints:

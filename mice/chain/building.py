@@ -60,7 +60,7 @@ class Builder:
         if self.spec.nesting is not None and name in self.spec.nesting.upper:
             fillable = self._copy_within_clusters(name, fillable, self.spec.nesting)
         for group, members in self.groups.items():
-            parts = self.deductions.free_rows(name, members[fillable[members]])
+            parts = self.deductions.free_rows(name, members.compress(fillable[members]))
             if not parts:
                 continue
             observed = self.observed(name, members)
@@ -102,7 +102,7 @@ class Builder:
             known &= follow_up.answered[members]
         if self.weights is not None:
             known &= self.weights[members] > 0
-        rows = members[known]
+        rows = members.compress(known)
         weights = None if self.weights is None else self.weights[rows]
         column, is_as_given = self.spec.columns[name], name not in self.deductions.steps
         if len(rows) == 0:

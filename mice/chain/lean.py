@@ -1,6 +1,6 @@
 """Holding less of a large table: what is quick to compute again is not kept."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,7 +65,7 @@ class LeanObserved(Observed):
 class LeanCells(Sequence[Cells]):
     """Each table's cells of one column, decoded whenever they are read."""
 
-    column: Column
+    decode: Callable[[Floats], Cells]
     encoded: list[Floats]
 
     def __len__(self) -> int:
@@ -73,5 +73,5 @@ class LeanCells(Sequence[Cells]):
 
     def __getitem__(self, number: Any) -> Cells:
         if isinstance(number, slice):
-            return LeanCells(self.column, self.encoded[number])
-        return self.column.decode(self.encoded[number])
+            return LeanCells(self.decode, self.encoded[number])
+        return self.decode(self.encoded[number])

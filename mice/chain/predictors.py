@@ -44,7 +44,8 @@ def choose_predictors(
     for name in drawn:
         excluded = {name, *barred.get(name, ())}
         candidates = [other for other in usable if other not in excluded]
-        room = min(_MOST_VARIABLES, max(_ALWAYS_ROOM, 2 * int((~np.isnan(values[name])).sum())))
+        observed = int(np.count_nonzero(~np.isnan(values[name])))
+        room = min(_MOST_VARIABLES, max(_ALWAYS_ROOM, 2 * observed))
         if name in listed:
             candidates = [other for other in listed[name] if other in usable]
         elif options.predictors == "screen":

@@ -23,9 +23,9 @@ Step = Draw | Deduce | Derive | Copy
 
 _QUICK = STACKING | {BoxCox, Count, Nearest}
 _MOST_IN_STEP = 50
+_SWEEPS_PER_REFRESH = 10
 # A stack's designs and working copies of a column should stay in the cache. It counts numbers.
-_CACHED, _WORKING_COPIES = 1_300_000, 20
-_WORKING_COPIES_BY_ROWS = 2  # normal draws, which sort and match nothing
+_CACHED, _WORKING_COPIES = 800_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,11 @@ class Program:
             isinstance(step, Draw) and step.uses_whole_rows for step in self.sweep
         )
 
+    def refreshes_after(self, sweep: int) -> bool:
+        """Whether the cross-products are computed anew after this sweep."""
+        # A huge derived value leaves much rounding behind. Normal draws alone leave next to none.
+        return not self.by_rows or sweep % _SWEEPS_PER_REFRESH == 0
+
     @cached_property
     def most_in_step(self) -> int:
         """How many chains gain from running in lockstep."""
@@ -54,8 +59,7 @@ class Program:
         if not (are_quick and any(draw.can_stack() for draw in draws)):
             return 1
         rows, width = self.table.rows, self.table.layout.width
-        copies = _WORKING_COPIES_BY_ROWS if self.by_rows else _WORKING_COPIES
-        size = (rows + 4 * width) * (width + copies)
+        size = (rows + 4 * width) * (width + _WORKING_COPIES)
         return max(1, min(_MOST_IN_STEP, _CACHED // size))
 
 

@@ -32,6 +32,7 @@ class ChainState:
     warm_starts: dict[int, Floats] = field(default_factory=dict)  # the workspace's memory
     trace: Floats | None = None  # shape (sweeps, statistics)
     events: tuple[Event, ...] = ()
+    products: Floats | None = None  # the workspace's, with their rounding, if no refresh is due
 
 
 def new_chain(seed: int, number: int) -> ChainState:
@@ -101,7 +102,7 @@ class _Group:
         if before.cells is None:
             self.run(program.start, 0)
         for sweep in range(before.sweeps + 1, until + 1):
-            if measured:  # as in a new workspace, so that a chain may pause after any sweep
+            if measured and program.refreshes_after(sweep - 1):  # a new workspace is fresh
                 self.stack.refresh()
             self.run(program.sweep, sweep)
             measured.append(program.watch.measure(self.stack))
@@ -142,6 +143,8 @@ class _Chain:
     def __init__(self, program: Program, state: ChainState, workspace: Workspace) -> None:
         self.program, self.before, self.workspace = program, state, workspace
         self.events = [*state.events]
+        if state.products is not None and workspace.products is not None:
+            workspace.products[:] = state.products
         self.rng = np.random.Generator(np.random.PCG64(_ANY_SEED))
         self.rng.bit_generator.state = state.rng_state
 
@@ -155,6 +158,7 @@ class _Chain:
             self.workspace.memory,
             trace if self.before.trace is None else np.vstack([self.before.trace, trace]),
             tuple(self.events),
+            None if self.program.refreshes_after(sweeps) else self.workspace.products,
         )
 
     def draw(self, step: Draw, sweep: int, position: int, warm_starts: dict[int, Floats]) -> None:

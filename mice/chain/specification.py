@@ -59,7 +59,7 @@ def specify(frame: pd.DataFrame, options: Options, *, every_column: bool = False
     general = None if per_column or options.methods is None else as_imputer(options.methods)
     rules, frame, probe, events = read_dependencies(frame, options)
     columns, values = _read_columns(frame, probe, options, named, rules)
-    missing = {name: int(np.isnan(encoded).sum()) for name, encoded in values.items()}
+    missing = {name: int(np.count_nonzero(np.isnan(encoded))) for name, encoded in values.items()}
     drawn = [
         name
         for name, column in columns.items()

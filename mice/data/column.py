@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mice.arrays import Cells, Floats, look_up
-from mice.data.frames import as_series, cells_of, with_cells
+from mice.data.frames import as_series, with_cells
 from mice.data.numbers import from_numbers, holds_any_number, to_numbers
 from mice.errors import MiceError
 
@@ -115,11 +115,15 @@ class Column:
         new = np.flatnonzero(np.abs(self.support[nearest] - values) > _SAME)
         if len(new) == 0 or not holds_any_number(self.dtype):
             return cells
-        numbers = self.unstandardise(values[new])
+        return with_cells(cells, new, self.decode_new(values[new]))
+
+    def decode_new(self, values: Floats) -> Cells:
+        """Like `decode`, for numbers that were not observed, if the dtype holds any number."""
+        numbers = self.unstandardise(values)
         if self.whole:
             rounded = np.rint(numbers)
             numbers = np.where(np.abs(rounded - numbers) < 1e-6, rounded, numbers)
-        return with_cells(cells, new, cells_of(as_series(from_numbers(numbers, self.dtype))))
+        return from_numbers(numbers, self.dtype)
 
     @cached_property
     def _codes(self) -> dict[Hashable, float]:

@@ -36,7 +36,7 @@ def carried_column(name: Hashable, series: pd.Series) -> tuple[Column, Floats]:
 def _read_numbers(
     name: Hashable, series: pd.Series, numbers: Floats, wanted: Collection[Kind]
 ) -> tuple[Column, Floats]:
-    if infinite := int(np.isinf(numbers).sum()):
+    if infinite := np.count_nonzero(np.isinf(numbers)):
         raise MiceError(
             f"Column {name!r} has {infinite} infinite value(s) (inf). Correct them, or turn them "
             "into gaps with df.replace([np.inf, -np.inf], np.nan)."
@@ -46,7 +46,7 @@ def _read_numbers(
     # Plain floats are their own cells, and sorting is three times as fast as finding the order.
     order = None if series.dtype == np.float64 else observed.argsort()
     ordered = np.sort(observed) if order is None else observed[order]
-    is_new = np.diff(ordered, prepend=-np.inf) > 0
+    is_new = ordered > np.concatenate(([-np.inf], ordered))[:-1]
     values = ordered[is_new]
     distinct = values if order is None else cells_of(series).take(rows[order[is_new]])
     possible = [Kind.BINARY] if len(values) == 2 else []

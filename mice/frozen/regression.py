@@ -40,7 +40,7 @@ def fit_regression(imputer: Imputer, tasks: Iterable[Task]) -> Regression | None
         if task.levels:
             return None
         products.append(task.cross_products())
-    coef = fit_linear(np.mean(products, axis=0), shrink=True).coef
+    coef = fit_linear(np.mean(products, axis=0), shrink=True).coefficients()
     if not imputer.donates:
         return Regression(coef, np.zeros(1), np.zeros(1), -np.inf, np.inf)
     return Regression(coef, *_bends(task, task.predict(coef)), task.y.min(), task.y.max())

@@ -37,7 +37,8 @@ class NormalConditional(Conditional):
         return matvec(rows, self.coef)
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
-        drawn: Floats = self.mean(rows) + spread(self.sigma) * noise.normal()
+        drawn = self.mean(rows)
+        drawn += spread(self.sigma) * noise.normal()
         return drawn
 
     def draw_between(self, rows: Floats, noise: Noise, low: Floats, high: Floats) -> Floats:

@@ -54,7 +54,7 @@ class PMM(Imputer):
         fit, count = fit_linear(task.cross_products()), len(task.y)
         if self.matching == "classic":
             rows = rng.permutation(count) if task.weights is None else task.resample(rng)
-            fitted = task.predict(fit.coef).take(flat(rows, count))
+            fitted = task.predict(fit.coefficients()).take(flat(rows, count))
             pool = DonorPool(fitted, task.y.take(rows), self.donors)
             return ClassicMatch(fit.draw(rng)[0], pool)
         coef, predictions, donated, widening = _resample(task, fit, rng)
@@ -67,13 +67,14 @@ def _resample(task: Task, fit: LinearFit, rng: Random) -> tuple[Floats, Floats, 
 
     The coefficients are one Newton step from the fit towards the sample's own.
     """
-    rows, size, residuals = task.resample(rng), task.observed.size, task.y - task.predict(fit.coef)
+    rows, size, coef = task.resample(rng), task.observed.size, fit.coefficients()
+    residuals = task.y - task.predict(coef)
     sample = flat(rows, len(task.y))
     inflation = np.sqrt(size / np.maximum(size - fit.parameters, 1.0))
     pulls = np.bincount(sample.ravel(), None, residuals.size).reshape(residuals.shape) * residuals
     if fit.shrunk:
         pulls -= residuals if task.weights is None else task.weights * residuals
-    coef = fit.coef + spread(inflation) * solve(fit.factor, task.project(pulls))
+    coef += spread(inflation) * solve(fit.factor, task.project(pulls))
     predictions = task.predict(coef)
     widening, few = None, max(2, size / _ROWS_PER_PARAMETER)
     if fit.shrunk:

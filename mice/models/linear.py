@@ -18,23 +18,27 @@ _R_SQUARED = special.expit(np.arange(-6.0, 12.0, 0.5))
 
 
 class LinearFit(NamedTuple):
-    coef: Floats
-    factor: Floats  # of the penalised X'X
+    factor: Floats  # L, of the penalised X'X
+    effects: Floats  # L^-1 X'y
     rss: Scalars  # the residual variance is distributed as rss / chi-square(df)
     df: Scalars
     parameters: Scalars  # the rank or, if shrunk, the effective degrees of freedom
     shrunk: bool
 
+    def coefficients(self) -> Floats:
+        return colour(self.factor, self.effects)
+
     def draw(self, rng: Random) -> tuple[Floats, Scalars]:
         """Coefficients and residual SD from their posterior."""
-        sigma, size = np.sqrt(self.rss / rng.chisquare(self.df)), self.coef.shape[-1]
+        sigma, size = np.sqrt(self.rss / rng.chisquare(self.df)), self.effects.shape[-1]
         noise = rng.standard_normal(size)
         noise *= spread(sigma)
         if np.count_nonzero(self.parameters < size):
             # The data say nothing on an aliased coefficient: give it a prior SD of sigma.
             pivots = self.factor.diagonal(0, -2, -1)
             noise *= np.where(pivots <= _ALIASED * pivots[..., :1], pivots, 1.0)
-        return self.coef + colour(self.factor, noise), sigma
+        noise += self.effects
+        return colour(self.factor, noise), sigma
 
 
 def fit_linear(products: Floats, *, shrink: bool = False) -> LinearFit:
@@ -44,19 +48,18 @@ def fit_linear(products: Floats, *, shrink: bool = False) -> LinearFit:
     """
     n, p = products.item(0), products.shape[-1] - 1
     shrunk = shrink or p - 1 > n / 4
-    penalty, parameters = _choose_penalty(products) if shrunk else (_RIDGE * n, None)
+    penalty, parameters = _choose_penalty(products) if shrunk else (_RIDGE * n, p)
     # The factor of [X, y] holds the whole fit: its last row is L^-1 X'y and the root of the RSS.
     joint = ridge_factor(products, penalty)
     factor, pivots = joint.mT[..., :-1, :-1].copy().mT, joint.diagonal(0, -2, -1).T
-    rss = np.maximum(pivots[-1] * pivots[-1] - penalty, 0.0)
-    if shrunk:
-        df = np.full_like(rss, n - 1)
-    else:
-        parameters = np.add.reduce(pivots[:-1] > _ALIASED * math.sqrt(n), 0, np.float64)
-        df = n - parameters
+    rss = abs(pivots[-1] * pivots[-1] - penalty)  # negative only by rounding
+    if not shrunk:
+        aliased = pivots[:-1] <= _ALIASED * math.sqrt(n)
+        parameters = p - aliased.sum(0) if np.count_nonzero(aliased) else p
+    df = n - (1 if shrunk else parameters)
     if n - p < _LEAST_DF:  # lend the missing degrees of freedom at the column's own variance
         rss, df = rss + np.maximum(_LEAST_DF - df, 0.0), np.maximum(df, _LEAST_DF)
-    return LinearFit(colour(factor, joint[..., -1, :-1]), factor, rss, df, parameters, shrunk)
+    return LinearFit(factor, joint[..., -1, :-1], rss, df, parameters, shrunk)
 
 
 def ridge_factor(products: Floats, penalty: Scalars) -> Floats:

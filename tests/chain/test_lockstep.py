@@ -88,6 +88,27 @@ def test_whole_rows_give_the_draws_of_picked_predictors():
         np.testing.assert_allclose(one.cells, other.cells, atol=1e-9)
 
 
+@pytest.mark.parametrize("pause", [3, 10, 11])
+def test_a_chain_that_seldom_refreshes_its_products_may_pause_and_be_saved(tmp_path, pause):
+    frame, options = table(3001, ["number"] * 8, 0.2, 1), {"methods": "normal", "m": 2}
+    paused = in_groups_of(1, frame, iterations=pause, **options)
+    assert (paused.run.chains[0].products is None) == (pause == 10)
+    paused.save(tmp_path / "paused.mice")
+    resumed = mice.load(tmp_path / "paused.mice").extend(iterations=13 - pause)
+    assert_same_chains(resumed, in_groups_of(2, frame, iterations=13, **options))
+
+
+def test_rounding_does_not_build_up_between_refreshes():
+    frame, options = table(3001, ["number"] * 8, 0.2, 1), {"methods": "normal", "iterations": 9}
+    frame["v0"] = frame.v1 + 1e-3 * frame.v0
+    seldom = in_groups_of(1, frame, **options)
+    with mock.patch.object(program, "_SWEEPS_PER_REFRESH", 1):
+        always = in_groups_of(1, frame, **options)
+    for one, other in zip(seldom.run.chains, always.run.chains, strict=True):
+        assert (one.cells != other.cells).any()
+        np.testing.assert_allclose(one.cells, other.cells, atol=1e-6)
+
+
 def test_a_small_table_fits_all_its_chains_at_once():
     with mock.patch.object(Normal, "fit", autospec=True, side_effect=Normal.fit) as fit:
         mice.impute(with_gaps(correlated(), "a"), m=20, methods="normal", n_jobs=1)

@@ -20,7 +20,7 @@ def fit(X, y):
 def test_the_fit_matches_statsmodels():
     X, y = regression(100, 4)
     ours, theirs = fit(X, y), sm.OLS(y, X).fit()
-    np.testing.assert_allclose(ours.coef, theirs.params, atol=1e-8)
+    np.testing.assert_allclose(ours.coefficients(), theirs.params, atol=1e-8)
     assert (ours.rss, ours.df) == pytest.approx((theirs.ssr, theirs.df_resid))
 
 
@@ -38,7 +38,9 @@ def test_a_duplicated_predictor_changes_no_prediction():
     doubled = np.column_stack([X, X[:, 1]])
     ours = fit(doubled, y)
     assert ours.parameters == 4
-    np.testing.assert_allclose(doubled @ ours.coef, X @ fit(X, y).coef, atol=1e-6)
+    np.testing.assert_allclose(
+        doubled @ ours.coefficients(), X @ fit(X, y).coefficients(), atol=1e-6
+    )
     assert np.abs(ours.draw(np.random.default_rng(1))[0]).max() < 10
 
 
