@@ -3,6 +3,7 @@
 Run: python -m benchmarks.speed.scale [JOBS]
 """
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -117,6 +118,7 @@ JOBS = {
 
 if __name__ == "__main__":
     names = sys.argv[1:] or list(JOBS)
+    compileall.compile_dir(mice.__path__[0], quiet=1)  # as installing does; start-ups are timed
     if len(names) == 1:
         JOBS[names[0]]()
     else:

@@ -22,10 +22,10 @@ from mice.parallel.progress import Progress
 from mice.parallel.team import Helper, Team
 from mice.parallel.threads import single_threaded
 
-# All in seconds. A process takes about one to start. Threads start at once and share their memory,
-# but gain only where steps are long enough to run mostly outside the interpreter.
+# All in seconds. A process takes half of one to start. Threads start at once and share their
+# memory, but gain only where steps are long enough to run mostly outside the interpreter.
 _TRIAL = 0.02
-_WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 1.2, 0.15
+_WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 0.9, 0.15
 _LONG_STEP, _SHORT_RUN = 0.002, 4.0
 _ALWAYS_THREADS = 100_000  # rows
 
@@ -74,6 +74,8 @@ class Crew:
         rota.cores = self._cores if self._sent is None else count_cores(self._n_jobs)
         self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
+            if self._may_recruit and self._program.table.rows >= _ALWAYS_THREADS:
+                self._recruit(0.0, 0.0)
             self._team.work(self._run_here, rota)
             return
         from joblib import Parallel, delayed

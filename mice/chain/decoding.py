@@ -1,11 +1,14 @@
 """From the chains' cells to values in the columns' own dtypes."""
 
 from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mice.arrays import Cells
+from mice.arrays import Cells, Floats
 from mice.chain.draw import Draw
 from mice.chain.events import Event
 from mice.chain.imputations import Filled
@@ -13,39 +16,51 @@ from mice.chain.lean import MOST_HELD, LeanCells
 from mice.chain.program import Program
 from mice.chain.sampler import ChainState, final_cells
 from mice.chain.snapshot import Snapshot
+from mice.chain.table import Table
 from mice.imputers import Normal
+from mice.parallel.backends import count_cores
 from mice.parallel.threads import single_threaded
+
+_WORTH_THREADS = 500_000  # cells
 
 
 def decode_chains(
-    program: Program, chains: list[ChainState]
+    program: Program, chains: list[ChainState], n_jobs: Any
 ) -> tuple[dict[Hashable, Filled], list[Event]]:
     """Each column's filled cells, and the derived columns that have no value in some of them."""
     table, rules = program.table, program.table.rules
     with single_threaded():
         cells = [final_cells(program, chain) for chain in chains]
-    filled, events, invented = {}, [], _invented(program)
-    for name, place in table.gaps.items():
-        column = table.columns[name]
-        decode = column.decode_new if name in invented else column.decode
-        tables: Sequence[Cells]
-        if name in rules.derived:
-            tables = tuple(Snapshot(table, own).filled(name) for own in cells)
-            gated = any(other in rules.gates for other in (name, *rules.upstream(name)))
-            if not gated and any(pd.isna(values).any() for values in tables):
-                detail = (
-                    f"gaps left where {rules.derived[name].label} gives no finite value; set "
-                    "bounds on the columns that it reads"
-                )
-                events.append(Event(name, "left", detail))
-        elif table.cells * len(chains) > MOST_HELD:
-            tables = LeanCells(decode, [own[place.slots] for own in cells])
-        else:
-            together = decode(np.concatenate([c[place.slots] for c in cells]))
-            size = len(place.rows)
-            tables = tuple(together[at : at + size] for at in range(0, len(together), size))
-        filled[name] = Filled(place.rows, tables)
-    return filled, events
+    drawn = [name for name in table.gaps if name not in rules.derived]
+    decode = partial(_decode, table, cells, _invented(program))
+    if n_jobs != 1 and table.cells * len(cells) > _WORTH_THREADS:
+        with ThreadPoolExecutor(count_cores(n_jobs)) as threads:
+            tables = dict(zip(drawn, threads.map(decode, drawn), strict=True))
+    else:
+        tables = {name: decode(name) for name in drawn}
+    events = []
+    for name in filter(rules.derived.__contains__, table.gaps):
+        tables[name] = tuple(Snapshot(table, own).filled(name) for own in cells)
+        gated = any(other in rules.gates for other in (name, *rules.upstream(name)))
+        if not gated and any(pd.isna(values).any() for values in tables[name]):
+            detail = (
+                f"gaps left where {rules.derived[name].label} gives no finite value; set "
+                "bounds on the columns that it reads"
+            )
+            events.append(Event(name, "left", detail))
+    return {name: Filled(place.rows, tables[name]) for name, place in table.gaps.items()}, events
+
+
+def _decode(
+    table: Table, cells: list[Floats], invented: set[Hashable], name: Hashable
+) -> Sequence[Cells]:
+    column, place = table.columns[name], table.gaps[name]
+    decode = column.decode_new if name in invented else column.decode
+    encoded = [own[place.slots] for own in cells]
+    if table.cells * len(cells) > MOST_HELD:
+        return LeanCells(decode, encoded)
+    together, size = decode(np.concatenate(encoded)), len(place.rows)
+    return tuple(together[at : at + size] for at in range(0, len(together), size))
 
 
 def _invented(program: Program) -> set[Hashable]:

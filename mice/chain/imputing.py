@@ -138,7 +138,7 @@ def run(
         program = compile_program(spec)
     chains = [*chains, *(new_chain(seed, number) for number in range(len(chains), m))]
     chains, unsettled = run_chains(program, chains, sweeps, n_jobs, affordable, progress)
-    filled, undefined = decode_chains(program, chains)
+    filled, undefined = decode_chains(program, chains, n_jobs)
     events = review(spec) + program.events + undefined + unsettled
     events += [event for chain in chains for event in chain.events]
     warn_of(events)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mice.chain.sampler import ChainState
 from mice.parallel.progress import Progress
 
-_TURNS_LEFT = 2  # per core, when a turn is handed out
+_TURNS_LEFT = 3  # per core, when a turn is handed out
 
 
 class Turn(NamedTuple):
@@ -45,7 +45,8 @@ class Rota:
         if not level:
             del self._waiting[start]
         stride = math.ceil(self._unassigned / (self.cores * _TURNS_LEFT * len(numbers)))
-        stop = self._until if to_the_end or self.cores == 1 else min(self._until, start + stride)
+        nothing_to_share = self.cores == 1 or self._unfinished <= self.cores
+        stop = self._until if to_the_end or nothing_to_share else min(self._until, start + stride)
         self._unassigned -= len(numbers) * (stop - start)
         return Turn([self._states[number] for number in numbers], stop)
 

@@ -1,32 +1,29 @@
 """Helper processes. They outlive a run, so that the next one finds them ready."""
 
 import io
-import itertools
 import os
 import pickle
 import sys
 import sysconfig
 from collections.abc import Callable
+from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
-_IDLE_SECONDS = 300
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # its idle threads would slow the start
+from mice.parallel.child import Child
+
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NEVER_OWN = ("mice", "__main__")  # what a script or notebook defines is sent as it stands
-_idle: list[Any] = []
-_serials = itertools.count()
-# In a helper process: the job that it was sent last, under its serial number.
-_held: dict[int, Callable[[Any], Any]] = {}
+_idle: list[Child] = []
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
 def has_idle_process() -> bool:
-    return bool(_idle)
+    return any(child.is_alive() for child in _idle)
 
 
 def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> list["Process"]:
@@ -35,6 +32,8 @@ def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> l
     Another process imports the user's own modules anew, and so misses whatever has been set in them
     since. Jobs that use one stay here unless the user insists.
     """
+    if getattr(sys, "frozen", False):  # a bundled application would start itself again
+        return []
     file = io.BytesIO()
     pickler = _Pickler(file)
     try:
@@ -64,49 +63,35 @@ class Process:
 
     def __init__(self, pickled: bytes, *, keep: bool) -> None:
         """Without `keep`, it ends with the run: it would not see a module that is reloaded."""
-        self._pickled, self._keep, self._serial = pickled, keep, next(_serials)
-        self._busy: Any = None
+        self._pickled, self._keep, self._is_busy = pickled, keep, False
 
     def __enter__(self) -> Callable[[Any], Any]:
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        try:
-            self._executor = _idle.pop()
-        except IndexError:
-            self._executor = ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=_ENVIRONMENT)
-        self._executor.submit(_hold, self._serial, self._pickled).result()
+        self._child = _idle_child() or Child()
+        self._child.ask(self._pickled)
         return self._call
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None and self._keep:
-            self._executor.submit(_forget)
-            _idle.append(self._executor)
+            self._child.ask(pickle.dumps(None))
+            _idle.append(self._child)
         else:
-            self._executor.shutdown(wait=False)
+            self._child.stop()
 
     def interrupt(self) -> None:
         """Kill the process if it is in the middle of a job."""
-        if self._busy is not None and not self._busy.done():
-            self._executor.shutdown(wait=False, kill_workers=True)
+        if self._is_busy:
+            self._child.stop()
 
     def _call(self, item: Any) -> Any:
-        self._busy = self._executor.submit(_run, self._serial, item)
-        if (result := self._busy.result()) is None:  # loky renews a process that has grown
-            self._busy = self._executor.submit(_run, self._serial, item, self._pickled)
-            result = self._busy.result()
+        self._is_busy = True
+        result = self._child.ask(cloudpickle.dumps(item))
+        self._is_busy = False
         return result
 
 
-def _hold(serial: int, pickled: bytes) -> None:
-    _forget()
-    _held[serial] = pickle.loads(pickled)
-
-
-def _forget() -> None:
-    _held.clear()
-
-
-def _run(serial: int, item: Any, pickled: bytes | None = None) -> Any:
-    if pickled is not None:
-        _hold(serial, pickled)
-    return _held[serial](item) if serial in _held else None
+def _idle_child() -> Child | None:
+    with suppress(IndexError):
+        while not (child := _idle.pop()).is_alive():
+            pass
+        return child
+    return None

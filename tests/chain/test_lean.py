@@ -1,6 +1,7 @@
 """Large tables are held in a leaner form, which must not show in the result."""
 
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import mice
 from mice.chain import decoding, program, specification
+from mice.data.column import Column
 from tests.support import assert_same, correlated, with_gaps
 
 
@@ -47,3 +49,20 @@ def test_a_chain_needs_less_than_four_times_the_frame(monkeypatch):
     tracemalloc.stop()
     private_copy = pd.__version__.startswith("2.")
     assert (peak - 2 * 8 * frame.isna().sum().sum()) / frame.memory_usage().sum() < 4 + private_copy
+
+
+def test_decoding_in_threads_gives_the_same_cells(monkeypatch):
+    frame = with_gaps(correlated(300)).assign(label=lambda d: (d.b > 0).mask(d.index % 7 == 0))
+    options = {"m": 2, "iterations": 2, "seed": 1, "derived": {"ab": lambda d: d.a * d.b}}
+    monkeypatch.setattr(decoding, "_WORTH_THREADS", 0)
+    assert_same(mice.impute(frame, n_jobs=2, **options), mice.impute(frame, n_jobs=1, **options))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "double[pyarrow]"])
+def test_normal_draws_need_no_search_among_the_observed_values(monkeypatch, dtype):
+    frame = with_gaps(correlated(300)).astype(dtype)
+    options = {"m": 2, "iterations": 2, "seed": 1, "methods": "normal"}
+    with mock.patch.object(Column, "decode", side_effect=AssertionError("searched")):
+        direct = mice.impute(frame, **options)
+    monkeypatch.setattr(decoding, "_invented", lambda _: set())
+    assert_same(direct, mice.impute(frame, **options))

@@ -38,3 +38,14 @@ def time_to_finish(chains, most_in_step, starts, sweeps=10):
 def test_two_cores_finish_together(chains, most_in_step, late):
     work = 10 * chains
     assert time_to_finish(chains, most_in_step, [0, late * work]) <= 1.05 * work * (1 + late) / 2
+
+
+@pytest.mark.parametrize("chains", [3, 4])
+def test_a_few_long_chains_share_two_cores_evenly(chains):
+    assert time_to_finish(chains, 1, [0, 0]) <= 5 * chains + 1
+
+
+def test_a_chain_with_a_core_to_itself_is_not_paused():
+    rota = Rota([new_chain(0, 0), new_chain(0, 1)], 10, 1, Progress())
+    rota.cores = 2
+    assert [rota.take().stop, rota.take().stop] == [10, 10]

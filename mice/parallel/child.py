@@ -1,0 +1,86 @@
+"""A second interpreter, and the loop that it runs. Pickles travel over its standard streams.
+
+A process pool takes twice as long to start, since it also starts trackers of shared resources.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import weakref
+from contextlib import suppress
+from typing import IO, Any
+
+import cloudpickle
+
+_IDLE_SECONDS = 300
+
+
+class Child:
+    """It is sent a function, then its arguments one by one, and then None. It answers each.
+
+    The process ends with this object, after any error, and when it has long had no function.
+    """
+
+    def __init__(self, idle_seconds: float = _IDLE_SECONDS) -> None:
+        # Idle BLAS threads would slow the start.
+        settings = {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(idle_seconds)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | settings,
+        )
+        self.stop = weakref.finalize(self, _stop, self._process)
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, pickled: bytes) -> Any:
+        assert self._process.stdin and self._process.stdout
+        _send(pickled, self._process.stdin)
+        return pickle.load(self._process.stdout)
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError), process:  # leaving it closes the pipes, and waits
+        process.kill()
+
+
+def _send(pickled: bytes, pipe: IO[bytes]) -> None:
+    pipe.write(pickled)
+    pipe.flush()
+
+
+def _serve_one_function(requests: IO[bytes], answers: IO[bytes], idle_seconds: float) -> None:
+    timeout = threading.Timer(idle_seconds, os._exit, [0])
+    timeout.start()
+    gc.disable()  # unpickling imports pandas and SciPy, and collections would slow that by a tenth
+    function = pickle.load(requests)
+    gc.enable()
+    timeout.cancel()
+    _send(pickle.dumps(None), answers)
+    while (argument := pickle.load(requests)) is not None:
+        _send(cloudpickle.dumps(function(argument)), answers)
+    _send(pickle.dumps(None), answers)
+
+
+def _serve(idle_seconds: float) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as answers:
+        # What a user's function reads or prints must stay out of the pipes.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        while True:
+            _serve_one_function(requests, answers, idle_seconds)
+
+
+if __name__ == "__main__":
+    try:
+        _serve(float(sys.argv[1]))
+    finally:
+        os._exit(1)  # in silence: the parent does the work again, and reports any fault itself
