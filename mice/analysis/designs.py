@@ -15,7 +15,7 @@ from mice.errors import MiceError, listing
 from mice.formulas.compiled import CompiledFormula, compile_formula
 from mice.formulas.factors import Values
 from mice.formulas.parsing import ParsedFormula
-from mice.models.cox import RiskSets, RiskSetsOfEach
+from mice.models.risk_sets import RiskSets, RiskSetsOfEach, RiskSums
 
 # Tables are fitted together up to these totals: the arrays then stay in the processor's cache,
 # and the joint information matrix is quick to factorise.
@@ -36,7 +36,7 @@ class Design:
     strata: Ints | None
     weights: Floats | None
     clusters: Ints | None
-    risk: RiskSets | None  # of a survival outcome
+    risk: RiskSums | None  # of a survival outcome
 
 
 class Designs:
@@ -63,7 +63,7 @@ class Designs:
         self._alike = not self.tables.vary(
             [*strata, *(parsed.outcome_columns if needs_outcome else ())]
         )
-        self._risk: RiskSets | None = None
+        self._risk: RiskSums | None = None
 
     def __len__(self) -> int:
         return len(self.tables)
@@ -98,7 +98,7 @@ class Designs:
     def weights_of(self, number: int) -> Floats | None:
         return self.sampling.weights_in(self.tables.rows(number))
 
-    def _risk_sets(self, y: Floats, weights: Floats | None, strata: Ints | None) -> RiskSets:
+    def _risk_sets(self, y: Floats, weights: Floats | None, strata: Ints | None) -> RiskSums:
         each = (RiskSets(time, event, weights, strata) for time, event in y.mT)
         if self._alike and self._outcome is not None:
             self._risk = self._risk or next(each)

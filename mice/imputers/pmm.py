@@ -56,7 +56,7 @@ class PMM(Imputer):
             rows = rng.permutation(count) if task.weights is None else task.resample(rng)
             fitted = task.predict(fit.coefficients()).take(flat(rows, count))
             pool = DonorPool(fitted, task.y.take(rows), self.donors)
-            return ClassicMatch(fit.draw(rng)[0], pool)
+            return Match(fit.draw(rng)[0], pool)
         coef, predictions, donated, widening = _resample(task, fit, rng)
         support = task.observed.support
         return Match(coef, CorrectedPool(predictions, donated, self.donors, support, widening))
@@ -96,15 +96,6 @@ def _own_influence(task: Task, fit: LinearFit, residuals: Floats, pulls: Floats)
 
 @dataclass(slots=True)
 class Match(Conditional):
-    coef: Floats
-    pool: CorrectedPool
-
-    def draw(self, rows: Floats, noise: Noise) -> Floats:
-        return self.pool.draw(matvec(rows, self.coef), noise)
-
-
-@dataclass(slots=True)
-class ClassicMatch(Conditional):
     coef: Floats
     pool: DonorPool
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from statsmodels.duration.hazard_regression import PHReg
 
 import mice
-from mice.models.cox import RiskSets
+from mice.models.risk_sets import RiskSets
 from tests.reference.pooling import FORMULAS, LONG, R, estimates_and_errors, numbers_of
 from tests.reference.pooling import IMPUTATIONS as IMP
 

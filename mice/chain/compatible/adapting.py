@@ -16,7 +16,7 @@ from mice.chain.extended import ExtendedDraw
 from mice.chain.screening import Screen
 from mice.chain.specification import Specification
 from mice.chain.workspace import Workspace
-from mice.models.cox import RiskSets
+from mice.models.risk_sets import RiskSets
 
 _ROWS_PER_AUXILIARY = 8
 

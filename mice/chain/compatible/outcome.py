@@ -14,11 +14,12 @@ from mice.chain.table import Place
 from mice.chain.workspace import Workspace
 from mice.formulas.compiled import Term
 from mice.imputers.observed import effective_weights
-from mice.models.cox import Cox, RiskSets
+from mice.models.cox import Cox
 from mice.models.glm import BinomialGlm, PoissonGlm
 from mice.models.linear import fit_linear
 from mice.models.newton import Likelihood, maximise
 from mice.models.random_intercept import Clusters
+from mice.models.risk_sets import RiskSets
 
 _SLOPE_PRECISION = 0.04
 _SPLINES = ("bs(", "ns(", "cr(", "cs(", "cc(")
