@@ -45,8 +45,10 @@ def read_labelled(path: Path, settings: Settings) -> pd.DataFrame:
             ordered = about.variable_measure.get(name) == "ordinal"
             dtype = pd.CategoricalDtype(list(labels.values()), ordered=ordered)
             columns[name] = settings.blank_codes(name, series.map(labels).astype(dtype))
-        else:
+        elif labels:
             columns[name] = series.mask(series.map(labels).isin(settings.codes(name)))
+        else:
+            columns[name] = series
         if labels and series.dtype.kind in "iuf":
             codes[name] = {label: code for code, label in labels.items()}
     frame = pd.DataFrame(columns)
