@@ -77,7 +77,7 @@ def cores(shape, m):
         return [float(word) for word in program.communicate()[0].split()]
 
     repeats = []
-    for _ in range(3):
+    for _ in range(5):
         first, alone, later = seconds(start("auto", 1, "auto"))
         (one,), (other,) = map(seconds, [start(1), start(1)])
         repeats.append((alone, alone / first, alone / later, alone / one + alone / other))
@@ -86,6 +86,8 @@ def cores(shape, m):
         f"{shape}, m = {m}: {alone:.2f} s on one core; 'auto' is {first:.2f} times as fast in a "
         f"program's first run, and {later:.2f} times in a later one; two programs get {most:.2f}"
     )
+    for repeat in repeats:
+        print("   ", *(f"{figure:5.2f}" for figure in repeat))
 
 
 def time_runs(shape, m, *n_jobs):
