@@ -18,6 +18,9 @@ Scalars = Any
 Subset = Ints | EllipsisType
 _Real = TypeVar("_Real", bound=Reals)
 _LONG = 600
+# NumPy keeps the interpreter's lock while it sums a stack to a small result, but not an item.
+# From this many terms on, that would hold other threads up.
+_LONG_SUM = 20_000
 
 
 class Streams:
@@ -86,8 +89,17 @@ def search(ordered: Floats, targets: Floats) -> Ints:
     return np.array([look_up(own.searchsorted, wanted) for own, wanted in pairs])
 
 
+def sum_runs(values: Floats, starts: Ints) -> Floats:
+    """The sums along the last axis from each start to the next."""
+    if values.ndim > 1 and values.shape[-1] > _LONG_SUM:
+        return np.array([sum_runs(item, starts) for item in values])
+    return np.add.reduceat(values, starts, -1)
+
+
 # Unlike `@`, `dot` lets other threads run however small its result is, and starts faster.
 def matmul(left: _Real, right: _Real) -> _Real:
+    if left.ndim == right.ndim == 3 and left.shape[-1] > _LONG_SUM:
+        return cast(_Real, np.array([matmul(*pair) for pair in zip(left, right, strict=True)]))
     return cast(_Real, left.dot(right) if left.ndim == right.ndim == 2 else left @ right)
 
 

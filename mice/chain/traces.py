@@ -10,7 +10,7 @@ from mice.arrays import Floats, Ints
 from mice.chain.table import Table
 from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED
-from mice.stacks import gram
+from mice.stacks import gram, sum_runs
 
 _MOST_PAIRS = 100
 _MOST_VARIABLES_PER_COLUMN = 3
@@ -63,7 +63,7 @@ class Watch:
         return np.concatenate((*sums, products.reshape(len(cells), -1).take(entries, 1)), 1)
 
     def _by_column(self, cells: Floats) -> Floats:
-        return np.add.reduceat(cells, self.starts, 1)
+        return sum_runs(cells, self.starts)
 
     def finish(self, measured: Floats) -> Floats:
         """One row of statistics per row of sums."""

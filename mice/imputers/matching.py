@@ -9,7 +9,7 @@ import numpy as np
 from mice.arrays import Floats, Ints, counting
 from mice.imputers.noise import Noise, pick
 from mice.imputers.support import Support
-from mice.stacks import Scalars, flat, matmul, search, spread
+from mice.stacks import Scalars, flat, matmul, search, spread, sum_runs
 
 # Predictions tie within one tick: identical rows do not always get identical products from BLAS.
 # The odd scale keeps round predictions away from the edges of ticks.
@@ -128,7 +128,7 @@ def _local_slopes(x: Floats, values: Floats) -> Floats:
     residuals = np.subtract(values, x, moments[1])
     np.multiply(x, x, moments[2])
     np.multiply(x, residuals, moments[3])
-    sums = np.add.reduceat(moments, starts, -1)
+    sums = sum_runs(moments, starts)
 
     totals = sums[1]
     between = np.vecdot(totals * totals, shares)

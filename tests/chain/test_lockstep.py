@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mice
+from mice import stacks
 from mice.chain import building, program, sampler
 from mice.imputers import PMM, Normal
 from tests.support import assert_same, correlated, with_gaps
@@ -74,6 +75,14 @@ def test_the_size_of_a_group_does_not_show(rows, kinds, share, options, seed):
     with mock.patch.object(sampler, "advance", side_effect=AssertionError("fell out of step")):
         assert_same_chains(alone, in_groups_of(5, frame, **options))
         assert_same_chains(alone, in_groups_of(2, frame, **options))
+
+
+@pytest.mark.parametrize("options", OPTIONS[:2])
+def test_long_sums_are_the_same_item_by_item(options):
+    frame = table(3001, ["number"] * 5 + ["nominal", "ordinal"], 0.2, 1)
+    with mock.patch.object(stacks, "_LONG_SUM", 100):
+        by_item = in_groups_of(3, frame, **options)
+    assert_same_chains(by_item, in_groups_of(3, frame, **options))
 
 
 def test_whole_rows_give_the_draws_of_picked_predictors():
