@@ -56,7 +56,7 @@ class Crew:
 
     def __init__(self, program: Program, n_jobs: Any, affordable: int, progress: Progress) -> None:
         self._program, self._n_jobs, self._progress = program, n_jobs, progress
-        self._affordable, self._cores, self._may_recruit = affordable, 1, n_jobs != 1
+        self._affordable, self.cores, self._may_recruit = affordable, 1, n_jobs != 1
         self._team, self._processes = Team[Turn](), list[Process]()
         self._sent = shared(program) if on_cluster(n_jobs) else None
 
@@ -71,7 +71,7 @@ class Crew:
     def advance(self, states: list[ChainState], until: int) -> None:
         """Replace each state by the same chain at a later sweep."""
         self._rota = rota = Rota(states, until, self._program.most_in_step, self._progress)
-        rota.cores = self._cores if self._sent is None else count_cores(self._n_jobs)
+        rota.cores = self.cores if self._sent is None else count_cores(self._n_jobs)
         self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
             if self._may_recruit and self._program.table.rows >= _ALWAYS_THREADS:
@@ -110,14 +110,14 @@ class Crew:
         if not (threads or processes):
             return
         most = self._affordable if self._n_jobs == "auto" else self._chains
-        self._cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
-        self._rota.cores = self._cores
+        self.cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
+        self._rota.cores = self.cores
         run = partial(_run, self._program, self._progress)
-        if self._cores > 1 and not threads:
-            self._processes = start_processes(run, self._cores - 1, insist=self._n_jobs != "auto")
+        if self.cores > 1 and not threads:
+            self._processes = start_processes(run, self.cores - 1, insist=self._n_jobs != "auto")
         helpers: list[Helper[Turn]] = [*self._processes]
         if not helpers and (threads or step > _LONG_STEP):
-            helpers = [nullcontext(run)] * (self._cores - 1)
+            helpers = [nullcontext(run)] * (self.cores - 1)
         for helper in helpers:
             self._team.recruit(helper)
 

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,14 +17,13 @@ from mice.chain.sampler import ChainState, final_cells
 from mice.chain.snapshot import Snapshot
 from mice.chain.table import Table
 from mice.imputers import Normal
-from mice.parallel.backends import count_cores
 from mice.parallel.threads import single_threaded
 
 _WORTH_THREADS = 500_000  # cells
 
 
 def decode_chains(
-    program: Program, chains: list[ChainState], n_jobs: Any
+    program: Program, chains: list[ChainState], cores: int
 ) -> tuple[dict[Hashable, Filled], list[Event]]:
     """Each column's filled cells, and the derived columns that have no value in some of them."""
     table, rules = program.table, program.table.rules
@@ -33,8 +31,8 @@ def decode_chains(
         cells = [final_cells(program, chain) for chain in chains]
     drawn = [name for name in table.gaps if name not in rules.derived]
     decode = partial(_decode, table, cells, _invented(program))
-    if n_jobs != 1 and table.cells * len(cells) > _WORTH_THREADS:
-        with ThreadPoolExecutor(count_cores(n_jobs)) as threads:
+    if cores > 1 and table.cells * len(cells) > _WORTH_THREADS:
+        with ThreadPoolExecutor(cores) as threads:
             tables = dict(zip(drawn, threads.map(decode, drawn), strict=True))
     else:
         tables = {name: decode(name) for name in drawn}

@@ -137,8 +137,8 @@ def run(
         affordable = require_memory(len(frame), spec.layout.width, cells, m)
         program = compile_program(spec)
     chains = [*chains, *(new_chain(seed, number) for number in range(len(chains), m))]
-    chains, unsettled = run_chains(program, chains, sweeps, n_jobs, affordable, progress)
-    filled, undefined = decode_chains(program, chains, n_jobs)
+    chains, unsettled, cores = run_chains(program, chains, sweeps, n_jobs, affordable, progress)
+    filled, undefined = decode_chains(program, chains, cores)
     events = review(spec) + program.events + undefined + unsettled
     events += [event for chain in chains for event in chain.events]
     warn_of(events)

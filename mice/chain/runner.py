@@ -22,10 +22,11 @@ def run_chains(
     n_jobs: Any,
     affordable: int,
     progress: Any,
-) -> tuple[list[ChainState], list[Event]]:
+) -> tuple[list[ChainState], list[Event], int]:
     """Advance every chain to `sweeps` or, if None, until nothing drifts.
 
-    `affordable` is the number of chains that the memory can run at once.
+    `affordable` is the number of chains that the memory can run at once. The last result is the
+    number of this machine's cores that took part.
     """
     if sweeps is None and program.one_pass_is_exact:
         sweeps = 1
@@ -44,7 +45,7 @@ def run_chains(
             events = _unsettled(program, states)
     chain_events = [event for state in states for event in state.events]
     refuse_failing_methods(program, chain_events, sum(state.sweeps for state in states))
-    return states, events
+    return states, events, crew.cores
 
 
 def _traces(states: list[ChainState]) -> np.ndarray:

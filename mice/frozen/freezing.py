@@ -53,7 +53,7 @@ def freeze(
         program = compile_program(spec)
     sweeps = 1 if program.one_pass_is_exact else sweeps
     chains = [new_chain(seed, number) for number in range(m)]
-    chains, unsettled = run_chains(program, chains, sweeps, n_jobs, affordable, "auto")
+    chains, unsettled, _ = run_chains(program, chains, sweeps, n_jobs, affordable, "auto")
 
     with single_threaded():
         freezer = Freezer(_with_more_donors(spec) if to_average else spec, chains, seed)

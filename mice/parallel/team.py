@@ -1,7 +1,7 @@
 """Jobs that the calling thread works through, with whatever helpers join it.
 
-A pool would leave the caller idle for the second that its processes take to start. Here nothing
-waits for a helper, so asking for help costs next to nothing.
+A pool would leave the caller idle while its processes start. Here nothing waits for a helper, so
+asking for help costs next to nothing.
 """
 
 import threading

@@ -1,6 +1,7 @@
 """Large tables are held in a leaner form, which must not show in the result."""
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 import mice
-from mice.chain import decoding, program, specification
+from mice.chain import crew, decoding, program, specification
 from mice.data.column import Column
 from tests.support import assert_same, correlated, with_gaps
 
@@ -55,7 +56,10 @@ def test_decoding_in_threads_gives_the_same_cells(monkeypatch):
     frame = with_gaps(correlated(300)).assign(label=lambda d: (d.b > 0).mask(d.index % 7 == 0))
     options = {"m": 2, "iterations": 2, "seed": 1, "derived": {"ab": lambda d: d.a * d.b}}
     monkeypatch.setattr(decoding, "_WORTH_THREADS", 0)
-    assert_same(mice.impute(frame, n_jobs=2, **options), mice.impute(frame, n_jobs=1, **options))
+    monkeypatch.setattr(crew, "_ALWAYS_THREADS", 0)
+    with mock.patch.object(decoding, "ThreadPoolExecutor", wraps=ThreadPoolExecutor) as pool:
+        assert_same(*(mice.impute(frame, n_jobs=cores, **options) for cores in (1, 2)))
+    pool.assert_called_once_with(2)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "double[pyarrow]"])
