@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+from mice.arrays import Floats
 from mice.chain.program import Program
 from mice.chain.rota import Rota, Turn
 from mice.chain.sampler import ChainState, advance
@@ -58,6 +59,7 @@ class Crew:
         self._program, self._n_jobs, self._progress = program, n_jobs, progress
         self._affordable, self.cores, self._may_recruit = affordable, 1, n_jobs != 1
         self._team, self._processes = Team[Turn](), list[Process]()
+        self._spares: list[Floats] = []
         self._sent = shared(program) if on_cluster(n_jobs) else None
 
     def __enter__(self) -> "Crew":
@@ -81,13 +83,13 @@ class Crew:
         from joblib import Parallel, delayed
 
         turns = list(iter(partial(rota.take, to_the_end=True), None))
-        jobs = (delayed(_run)(self._sent, self._progress, turn) for turn in turns)
+        jobs = (delayed(_run)(self._sent, self._progress, [], turn) for turn in turns)
         for turn in Parallel(for_joblib(self._n_jobs), return_as="generator", batch_size=1)(jobs):
             rota.give_back(turn)
 
     def _run_here(self, turn: Turn) -> Turn:
         try:
-            return _run(self._program, partial(self._watch_pace, turn), turn)
+            return _run(self._program, partial(self._watch_pace, turn), self._spares, turn)
         except _Regroup:
             return turn
 
@@ -114,14 +116,17 @@ class Crew:
         self._rota.cores = self.cores
         run = partial(_run, self._program, self._progress)
         if self.cores > 1 and not threads:
-            self._processes = start_processes(run, self.cores - 1, insist=self._n_jobs != "auto")
+            self._processes = start_processes(
+                partial(run, []), self.cores - 1, insist=self._n_jobs != "auto"
+            )
         helpers: list[Helper[Turn]] = [*self._processes]
         if not helpers and (threads or step > _LONG_STEP):
-            helpers = [nullcontext(run)] * (self.cores - 1)
+            helpers = [nullcontext(partial(run, [])) for _ in range(self.cores - 1)]
         for helper in helpers:
             self._team.recruit(helper)
 
 
-def _run(program: Program, tick: Callable[[int], None], turn: Turn) -> Turn:
+def _run(program: Program, tick: Callable[[int], None], spares: list[Floats], turn: Turn) -> Turn:
     with single_threaded():
-        return turn._replace(states=advance(received(program), turn.states, turn.stop, tick))
+        states = advance(received(program), turn.states, turn.stop, tick, spares)
+    return turn._replace(states=states)

@@ -42,17 +42,25 @@ def new_chain(seed: int, number: int) -> ChainState:
 
 
 def advance(
-    program: Program, states: list[ChainState], until: int, tick: Callable[[int], None]
+    program: Program,
+    states: list[ChainState],
+    until: int,
+    tick: Callable[[int], None],
+    spares: list[Floats],
 ) -> list[ChainState]:
     """Run chains from one sweep up to a later one. Each ends as it would have alone.
 
     `tick` hears of every step (0), and of the number of chains that have finished a sweep.
+    `spares` passes a design on from one call to the next.
     """
     keep_freed_memory()
     try:
-        return _Group(program, states, tick).advance(until)
+        group = _Group(program, states, tick, spares.pop() if spares else None)
+        advanced = group.advance(until)
     except _OutOfStep:
-        return [advance(program, [state], until, tick)[0] for state in states]
+        return [advance(program, [state], until, tick, spares)[0] for state in states]
+    spares.append(group.stack.design)
+    return advanced
 
 
 def final_cells(program: Program, state: ChainState) -> Floats:
@@ -60,7 +68,7 @@ def final_cells(program: Program, state: ChainState) -> Floats:
     assert state.cells is not None
     if not program.finish:
         return state.cells
-    group = _Group(program, [state], lambda _: None)
+    group = _Group(program, [state], lambda _: None, None)
     group.run(program.finish, 0)
     return group.chains[0].workspace.cells
 
@@ -84,13 +92,17 @@ class _OutOfStep(Exception):
 
 class _Group:
     def __init__(
-        self, program: Program, states: list[ChainState], tick: Callable[[int], None]
+        self,
+        program: Program,
+        states: list[ChainState],
+        tick: Callable[[int], None],
+        spare: Floats | None,
     ) -> None:
         cells = np.empty((len(states), program.table.cells))
         for own, state in zip(cells, states, strict=True):
             own[:] = np.nan if state.cells is None else state.cells
         self.program, self.tick = program, tick
-        self.stack = Workspace(program.table, cells, program.keeps_products, program.by_rows)
+        self.stack = Workspace(program.table, cells, program.keeps_products, program.by_rows, spare)
         self.chains = [
             _Chain(program, state, self.stack.of_chain(position, dict(state.warm_starts)))
             for position, state in enumerate(states)

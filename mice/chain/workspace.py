@@ -14,19 +14,24 @@ class Workspace:
     """It holds one chain or, if `cells` has a leading axis, a stack of them."""
 
     def __init__(
-        self, table: Table, cells: Floats, keeps_products: bool, by_rows: bool = False
+        self,
+        table: Table,
+        cells: Floats,
+        keeps_products: bool,
+        by_rows: bool = False,
+        spare: Floats | None = None,
     ) -> None:
-        """`by_rows` keeps each row together in memory, for steps that read only the gaps' rows."""
+        """`by_rows` keeps each row together in memory, for steps that read only the gaps' rows.
+
+        `spare` is the design of a like workspace that is done with. Only its gaps need filling.
+        """
         self.table, self.cells, self._by_rows = table, cells, by_rows
         # What steps keep from one sweep to the next, such as a fit to start from.
         self.memory: dict[int, Floats] = {}
-        chains, width, rows = cells.shape[:-1], table.layout.width, table.rows
-        self.design = (
-            np.empty((*chains, rows, width)).mT if by_rows else np.empty((*chains, width, rows))
-        )
-        self.design[..., 0, :] = 1
-        for name, block in table.layout.blocks.items():
-            self.design[..., block.start : block.stop, :] = block.expand_gaps(self.column(name))
+        if spare is None or spare.shape[:-2] != cells.shape[:-1]:
+            self.design = self._new_design()
+        else:
+            self.design = self._refilled(spare)
         self.products: Floats | None = None
         if keeps_products:
             self.products = gram(self.design)
@@ -82,3 +87,21 @@ class Workspace:
             changed[..., own] += matmul(expanded, step.mT)
             self.products[..., own] = changed.mT
         put(self.design[..., own, :], place.rows, expanded)
+
+    def _new_design(self) -> Floats:
+        chains, layout, rows = self.cells.shape[:-1], self.table.layout, self.table.rows
+        if self._by_rows:
+            design = np.empty((*chains, rows, layout.width)).mT
+        else:
+            design = np.empty((*chains, layout.width, rows))
+        design[..., 0, :] = 1
+        for name, block in layout.blocks.items():
+            design[..., block.start : block.stop, :] = block.expand_gaps(self.column(name))
+        return design
+
+    def _refilled(self, design: Floats) -> Floats:
+        for rows, slots, block, _ in self.table.gaps.values():
+            if block is not None:
+                expanded = block.expand_gaps(self.cells[..., slots])
+                put(design[..., block.start : block.stop, :], rows, expanded)
+        return design
