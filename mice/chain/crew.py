@@ -77,7 +77,7 @@ class Crew:
         self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
             if self._may_recruit and self._program.table.rows >= _ALWAYS_THREADS:
-                self._recruit(0.0, 0.0)
+                self._recruit(step=0.0, remaining=0.0)  # threads pay here at any pace
             self._team.work(self._run_here, rota)
             return
         from joblib import Parallel, delayed

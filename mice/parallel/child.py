@@ -1,6 +1,6 @@
 """A second interpreter, and the loop that it runs. Pickles travel over its standard streams.
 
-A process pool takes twice as long to start, since it also starts trackers of shared resources.
+A process pool takes half as long again to start, since it also starts resource trackers.
 """
 
 import gc
