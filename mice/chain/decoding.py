@@ -13,7 +13,7 @@ from mice.chain.events import Event
 from mice.chain.imputations import Filled
 from mice.chain.lean import MOST_HELD, LeanCells
 from mice.chain.program import Program
-from mice.chain.sampler import ChainState, final_cells
+from mice.chain.sampler import FALLBACK, ChainState, final_cells
 from mice.chain.snapshot import Snapshot
 from mice.chain.table import Table
 from mice.imputers import Normal
@@ -30,7 +30,7 @@ def decode_chains(
     with single_threaded():
         cells = [final_cells(program, chain) for chain in chains]
     drawn = [name for name in table.gaps if name not in rules.derived]
-    decode = partial(_decode, table, cells, _invented(program))
+    decode = partial(_decode, table, cells, _invented(program, chains))
     if cores > 1 and table.cells * len(cells) > _WORTH_THREADS:
         with ThreadPoolExecutor(cores) as threads:
             tables = dict(zip(drawn, threads.map(decode, drawn), strict=True))
@@ -61,15 +61,16 @@ def _decode(
     return tuple(together[at : at + size] for at in range(0, len(together), size))
 
 
-def _invented(program: Program) -> set[Hashable]:
+def _invented(program: Program, chains: list[ChainState]) -> set[Hashable]:
     """The columns of floats that hold only free normal draws, and so no observed value."""
     if not all(type(step) is Draw for step in (*program.start, *program.sweep)):
         return set()
+    donated = {e.column for chain in chains for e in chain.events if e.event == FALLBACK}
     return {
         step.name
         for step in program.sweep
         if isinstance(step, Draw)
         and type(step.imputers[0]) is Normal
         and step.observed.column.dtype.kind == "f"
-        and not (step.bounds or step.factors or step.gated)
+        and not (step.bounds or step.factors or step.gated or step.name in donated)
     }

@@ -68,5 +68,5 @@ def test_normal_draws_need_no_search_among_the_observed_values(monkeypatch, dtyp
     options = {"m": 2, "iterations": 2, "seed": 1, "methods": "normal"}
     with mock.patch.object(Column, "decode", side_effect=AssertionError("searched")):
         direct = mice.impute(frame, **options)
-    monkeypatch.setattr(decoding, "_invented", lambda _: set())
+    monkeypatch.setattr(decoding, "_invented", lambda *_: set())
     assert_same(direct, mice.impute(frame, **options))
