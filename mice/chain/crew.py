@@ -77,7 +77,7 @@ class Crew:
         self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
             if self._may_recruit and self._program.table.rows >= _ALWAYS_THREADS:
-                self._recruit(step=0.0, remaining=0.0)  # threads pay here at any pace
+                self._recruit(processes=False, threads=True)  # they pay here at any pace
             self._team.work(self._run_here, rota)
             return
         from joblib import Parallel, delayed
@@ -97,30 +97,35 @@ class Crew:
         self._progress(finished)
         if self._may_recruit and not finished and (step := self._pace.count_a_step()):
             steps = self._rota.sweeps_left * len(self._program.sweep) / len(turn.states)
-            self._recruit(step, step * steps)
+            self._consider_help(step, step * steps)
             if len(turn.states) > self._rota.group_size:
                 raise _Regroup
 
-    def _recruit(self, step: float, remaining: float) -> None:
+    def _consider_help(self, step: float, remaining: float) -> None:
         """Ask for the help that suits the seconds per step, and the seconds of work that remain."""
+        is_slow = step > _LONG_STEP
         if only_threads():
-            threads, processes = step > _LONG_STEP or self._n_jobs != "auto", False
+            processes, threads = False, is_slow or self._n_jobs != "auto"
         else:
-            is_idle, is_large = has_idle_process(), self._program.table.rows >= _ALWAYS_THREADS
-            threads = is_large or (step > _LONG_STEP and remaining < _SHORT_RUN and not is_idle)
-            processes = remaining > (_WORTH_AN_IDLE_PROCESS if is_idle else _WORTH_A_NEW_PROCESS)
-        if not (threads or processes):
-            return
+            is_idle = has_idle_process()
+            least = _WORTH_AN_IDLE_PROCESS if is_idle else _WORTH_A_NEW_PROCESS
+            threads = is_slow and remaining < _SHORT_RUN and not is_idle
+            processes = not threads and remaining > least
+        if processes or threads:
+            self._recruit(processes=processes, threads=threads or is_slow)
+
+    def _recruit(self, *, processes: bool, threads: bool) -> None:
+        """If both may serve, threads stand in for processes that cannot be started."""
         most = self._affordable if self._n_jobs == "auto" else self._chains
         self.cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
         self._rota.cores = self.cores
         run = partial(_run, self._program, self._progress)
-        if self.cores > 1 and not threads:
+        if self.cores > 1 and processes:
             self._processes = start_processes(
                 partial(run, []), self.cores - 1, insist=self._n_jobs != "auto"
             )
         helpers: list[Helper[Turn]] = [*self._processes]
-        if not helpers and (threads or step > _LONG_STEP):
+        if threads and not helpers:
             helpers = [nullcontext(partial(run, [])) for _ in range(self.cores - 1)]
         for helper in helpers:
             self._team.recruit(helper)

@@ -24,7 +24,7 @@ _WIDE_FACTOR = 20  # levels
 
 
 def choose_predictors(
-    drawn: list[Hashable],
+    drawn: Mapping[Hashable, int],
     columns: Mapping[Hashable, Column],
     values: Mapping[Hashable, Floats],
     layout: Layout,
@@ -32,6 +32,7 @@ def choose_predictors(
     rules: Dependencies,
     relations: list[Relations],
 ) -> tuple[dict[Hashable, tuple[Hashable, ...]], list[Event]]:
+    """`drawn` counts the observed cells of each column that needs predictors."""
     listed = {} if isinstance(options.predictors, str) else options.predictors
     barred = _feedback(rules, relations)
     for name, predictors in listed.items():
@@ -41,10 +42,9 @@ def choose_predictors(
     usable = [name for name in layout.blocks if name in columns and name not in options.by]
     responses = [name for name in layout.blocks if isinstance(name, Responded)]
     chosen, events, screen = {}, [], None
-    for name in drawn:
+    for name, observed in drawn.items():
         excluded = {name, *barred.get(name, ())}
         candidates = [other for other in usable if other not in excluded]
-        observed = int(np.count_nonzero(~np.isnan(values[name])))
         room = min(_MOST_VARIABLES, max(_ALWAYS_ROOM, 2 * observed))
         if name in listed:
             candidates = [other for other in listed[name] if other in usable]

@@ -90,8 +90,9 @@ def specify(frame: pd.DataFrame, options: Options, *, every_column: bool = False
             column, values[Responded(name)] = read_response(frame, name, options.shift[name])
             predictive.append(column)
     layout = make_layout(predictive, values)
+    observed = {name: len(frame) - missing[name] for name in drawn}
     predictors, narrowed = choose_predictors(
-        drawn, columns, values, layout, options, rules, relations
+        observed, columns, values, layout, options, rules, relations
     )
 
     models = {}
@@ -103,7 +104,7 @@ def specify(frame: pd.DataFrame, options: Options, *, every_column: bool = False
             imputer = compatible_imputer(analysis, column, values[name], imputer, name in named)
         if imputer is None:
             width = len(layout.variables(predictors[name]))
-            imputer = default_imputer(column, len(frame) - missing[name], width)
+            imputer = default_imputer(column, observed[name], width)
         offset = None
         if name in options.shift:
             offset = read_shift(frame, column, imputer, options.shift[name])
