@@ -28,7 +28,7 @@ from mice.imputers.observed import Observed
 
 # Keeping the cross-products current takes as long as this many multiplications, at the least.
 _UPKEEP = 200_000
-# A normal model with more than this share of the variables reads whole rows.
+# A linear model with more than this share of the variables reads whole rows.
 _MOST_OF_THE_DESIGN = 0.6
 
 
@@ -165,7 +165,7 @@ class Builder:
             return
         draw.shared_entries = np.append(draw.predictors, draw.place.block.start)
         is_broad = len(draw.predictors) > _MOST_OF_THE_DESIGN * width
-        draw.uses_whole_rows = is_broad and type(imputer) is Normal
+        draw.uses_whole_rows = is_broad and type(imputer) in (PMM, Normal)
         if fitted + len(draw.place.rows) < rows:
             draw.unfitted = np.setdiff1d(np.arange(rows), draw.observed.rows, assume_unique=True)
 

@@ -19,6 +19,7 @@ from mice.imputers.choice import STACKING
 from mice.imputers.noise import StreamNoise
 from mice.imputers.normal import NormalConditional
 from mice.imputers.observed import Observed
+from mice.imputers.pmm import Match
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
 from mice.stacks import gram, matvec, scatter
@@ -57,7 +58,7 @@ class Draw:
     # from the gaps, and the entries to keep, which are the predictors' and then the column's own.
     unfitted: Ints | None = None
     shared_entries: Ints | None = None
-    # For a normal model on most of the design, picking its predictors out costs more than it saves.
+    # For a linear model on most of the design, picking its predictors out costs more than it saves.
     uses_whole_rows: bool = False
 
     def can_stack(self) -> bool:
@@ -80,7 +81,7 @@ class Draw:
         conditional = imputer.fit(task, rng)
         if not self.uses_whole_rows:
             rows = at_gaps[..., : len(self.predictors), :]
-        elif isinstance(conditional, NormalConditional):
+        elif isinstance(conditional, NormalConditional | Match):
             rows, conditional = nearby, conditional.among(self.predictors, nearby.shape[-2])
         else:
             rows = nearby.take(self.predictors, -2)
@@ -96,11 +97,11 @@ class Draw:
 
     def task(self, workspace: Workspace, at_gaps: Floats | None, warm_start: Floats | None) -> Task:
         """`at_gaps` holds the picked variables at the gaps' rows, if there are gaps."""
-        shared = None
+        shared = outcome = None
         if self.shared_entries is not None:
-            shared = partial(self._cross_products, workspace, at_gaps)
-        units = workspace.table.layout.units
-        return Task(self.observed, workspace.design, self.predictors, units, shared, warm_start)
+            shared, outcome = partial(self._cross_products, workspace, at_gaps), self._outcome
+        design, units = workspace.design, workspace.table.layout.units
+        return Task(self.observed, design, self.predictors, units, shared, warm_start, outcome)
 
     def proposal(
         self, workspace: Workspace, imputer: Imputer, conditional: Conditional, rows: Floats
@@ -126,6 +127,12 @@ class Draw:
             values = np.where(applies[self.place.rows], values, np.nan)
         workspace.write(self.place, values, nearby)
 
+    @property
+    def _outcome(self) -> int | None:
+        """The design variable that holds the column's own values, unless they are levels."""
+        block = self.place.block
+        return block.start if block is not None and block.table is None else None
+
     def _picked(self, design: Floats) -> Floats:
         entries = self.predictors if self.shared_entries is None else self.shared_entries
         return design if self.uses_whole_rows else design.take(entries, -2)
@@ -142,7 +149,7 @@ class Draw:
             products = _among(products - gram(unfitted), entries)
         else:
             products = _among(products, entries) - gram(unfitted)
-        if self.place.block is not None and self.place.block.table is None:
+        if self._outcome is not None:
             return products
         y = self.observed.y
         padded = scatter(y, self.observed.rows, workspace.table.rows)

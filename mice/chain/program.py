@@ -15,7 +15,7 @@ from mice.chain.extended import ExtendedDraw
 from mice.chain.specification import Specification
 from mice.chain.table import Table
 from mice.chain.traces import Watch, watch
-from mice.imputers import Count, Nearest
+from mice.imputers import Count, Nearest, Normal
 from mice.imputers.box_cox import BoxCox
 from mice.imputers.choice import STACKING
 
@@ -42,7 +42,8 @@ class Program:
     @cached_property
     def by_rows(self) -> bool:
         return self.table.mostly_changes and all(
-            isinstance(step, Draw) and step.uses_whole_rows for step in self.sweep
+            isinstance(step, Draw) and step.uses_whole_rows and type(step.imputers[0]) is Normal
+            for step in self.sweep
         )
 
     def refreshes_after(self, sweep: int) -> bool:

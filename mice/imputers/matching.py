@@ -123,12 +123,10 @@ def _local_slopes(x: Floats, values: Floats) -> Floats:
     """
     size = values.shape[-1]
     starts, shares, windows = _bins(size)
-    moments = np.empty((4, *x.shape))
-    moments[0] = x
-    residuals = np.subtract(values, x, moments[1])
-    np.multiply(x, x, moments[2])
-    np.multiply(x, residuals, moments[3])
-    sums = sum_runs(moments, starts)
+    residuals = values - x
+    # One product at a time, so that a long pool stays in the cache.
+    firsts = sum_runs(x, starts), sum_runs(residuals, starts)
+    sums = np.array([*firsts, sum_runs(x * x, starts), sum_runs(x * residuals, starts)])
 
     totals = sums[1]
     between = np.vecdot(totals * totals, shares)

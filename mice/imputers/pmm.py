@@ -1,11 +1,12 @@
 """Predictive mean matching (Little 1988), corrected so that its intervals cover."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from mice.arrays import Floats
+from mice.arrays import Floats, Ints
 from mice.data.column import Kind
 from mice.errors import require_choice, require_count
 from mice.imputers.matching import CorrectedPool, DonorPool
@@ -14,7 +15,7 @@ from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
 from mice.models.cholesky import solve, whiten
 from mice.models.linear import LinearFit, fit_linear
-from mice.stacks import Random, Scalars, flat, matvec, spread
+from mice.stacks import Random, Scalars, flat, matvec, scatter, spread
 
 _ROWS_PER_PARAMETER = 20
 
@@ -68,29 +69,35 @@ def _resample(task: Task, fit: LinearFit, rng: Random) -> tuple[Floats, Floats, 
     The coefficients are one Newton step from the fit towards the sample's own.
     """
     rows, size, coef = task.resample(rng), task.observed.size, fit.coefficients()
-    residuals = task.y - task.predict(coef)
     sample = flat(rows, len(task.y))
     inflation = np.sqrt(size / np.maximum(size - fit.parameters, 1.0))
-    pulls = np.bincount(sample.ravel(), None, residuals.size).reshape(residuals.shape) * residuals
+    counts = _count(sample, len(task.y))
     if fit.shrunk:
-        pulls -= residuals if task.weights is None else task.weights * residuals
-    coef += spread(inflation) * solve(fit.factor, task.project(pulls))
+        counts -= 1 if task.weights is None else task.weights
+    coef += spread(inflation) * solve(fit.factor, task.project_residuals(coef, counts))
     predictions = task.predict(coef)
     widening, few = None, max(2, size / _ROWS_PER_PARAMETER)
     if fit.shrunk:
-        predictions -= _own_influence(task, fit, residuals, spread(inflation) * pulls)
+        predictions -= _own_influence(task, fit, spread(inflation) * counts)
     elif coef.shape[-1] > few:
         # The donors have been fitted twice over, which leaves their residuals too small.
         widening = (inflation * inflation - 1) * (fit.parameters > few)
     return coef, predictions.take(sample), task.y.take(rows), widening
 
 
-def _own_influence(task: Task, fit: LinearFit, residuals: Floats, pulls: Floats) -> Floats:
+def _count(sample: Ints, size: int) -> Floats:
+    """How often each item's sample holds each of its `size` rows."""
+    shape = *sample.shape[:-1], size
+    return np.bincount(sample.ravel(), None, math.prod(shape)).reshape(shape).astype(np.float64)
+
+
+def _own_influence(task: Task, fit: LinearFit, pulls: Floats) -> Floats:
     """How far each row has pulled its own prediction. Recipients have no such advantage."""
     whitened = np.ascontiguousarray(whiten(fit.factor, task.X.mT))
     reach = (whitened * whitened).sum(axis=-2)
     leverage = np.minimum(reach if task.weights is None else reach * task.weights, 1 - 1e-9)
-    influence: Floats = residuals * leverage / (1 - leverage) + reach * pulls
+    residuals = task.y - task.predict(fit.coefficients())
+    influence: Floats = residuals * (leverage / (1 - leverage) + reach * pulls)
     return influence
 
 
@@ -98,6 +105,10 @@ def _own_influence(task: Task, fit: LinearFit, residuals: Floats, pulls: Floats)
 class Match(Conditional):
     coef: Floats
     pool: DonorPool
+
+    def among(self, predictors: Ints, width: int) -> "Match":
+        """The same model for wider rows, which hold its predictors at these positions."""
+        return Match(scatter(self.coef, predictors, width), self.pool)
 
     def draw(self, rows: Floats, noise: Noise) -> Floats:
         return self.pool.draw(matvec(rows, self.coef), noise)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mice.arrays import Floats, Ints, Reals
 from mice.imputers.observed import Observed
-from mice.models.products import weighted_products
+from mice.models.products import weighted_contrast, weighted_products
 from mice.stacks import Random, gram, matvec, scatter
 
 _MANY_ROWS = 2000
@@ -41,14 +41,16 @@ class Task:
         units: Floats,
         shared_products: Callable[[], Floats] | None = None,
         warm_start: Floats | None = None,
+        outcome: int | None = None,
     ) -> None:
+        """`outcome` is the design's variable that holds y, if one does."""
         self.observed = observed
         self.y, self.weights, self.column = observed.y, observed.weights, observed.column
         self.levels = len(observed.levels)
         self.warm_start = warm_start
         self.notes: list[str] = []
         self._design, self._predictors, self._units = design, predictors, units
-        self._shared_products = shared_products
+        self._shared_products, self._outcome = shared_products, outcome
         self._rows = observed.rows
         self._joint: Floats | None = None  # [X, y], transposed, once something has asked for it
 
@@ -86,6 +88,16 @@ class Task:
             return matvec(self.X.mT, values)
         padded = scatter(values, self._rows, self._design.shape[-1])
         return matvec(self._design, padded).take(self._predictors, -1)
+
+    def project_residuals(self, coef: Floats, weights: Floats) -> Floats:
+        """X' @ (weights * (y - X @ coef)), in one pass over the table where that is faster."""
+        if self._joint is not None or self._outcome is None:
+            return self.project(weights * (self.y - self.predict(coef)))
+        width, length = self._design.shape[-2:]
+        contrast = scatter(-coef, self._predictors, width)
+        contrast[..., self._outcome] = 1
+        padded = scatter(weights, self._rows, length)
+        return weighted_contrast(self._design, padded, contrast).take(self._predictors, -1)
 
     def resample(self, rng: Random) -> Ints:
         """The positions of a bootstrap sample. It respects the weights, so fit it unweighted."""

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 import mice
 from mice import stacks
 from mice.chain import building, program, sampler
-from mice.imputers import PMM, Normal
+from mice.imputers import PMM, Normal, Task
+from mice.models import products
 from tests.support import assert_same, correlated, with_gaps
 
 KINDS = {
@@ -97,6 +98,23 @@ def test_whole_rows_give_the_draws_of_picked_predictors():
         np.testing.assert_allclose(one.cells, other.cells, atol=1e-9)
 
 
+@pytest.mark.parametrize("block", [640, 1000, 16_384])
+def test_one_pass_over_whole_rows_finds_the_donors_of_plain_matching(block):
+    frame = table(3001, ["number"] * 6 + ["tied", "nominal"], 0.2, 1)
+    with mock.patch.object(products, "_BLOCK", block):
+        quick = in_groups_of(5, frame)
+        assert_same_chains(quick, in_groups_of(1, frame))
+    with (
+        mock.patch.object(Task, "project_residuals", side_effect=plain_projection, autospec=True),
+        mock.patch.object(building, "_MOST_OF_THE_DESIGN", 1),
+    ):
+        assert_same(quick, in_groups_of(1, frame))
+
+
+def plain_projection(task, coef, weights):
+    return task.X.T @ (weights * (task.y - task.X @ coef))
+
+
 @pytest.mark.parametrize("pause", [3, 10, 11])
 def test_a_chain_that_seldom_refreshes_its_products_may_pause_and_be_saved(tmp_path, pause):
     frame, options = table(3001, ["number"] * 8, 0.2, 1), {"methods": "normal", "m": 2}
@@ -137,6 +155,20 @@ def test_a_failure_in_one_chain_leaves_the_others_alone(size):
         alone, grouped = (in_groups_of(n, frame, methods={"c": "normal"}, m=20) for n in (1, size))
     assert 0 < alone.events.chain.nunique() < 20
     assert_same_chains(alone, grouped)
+
+
+def test_donors_that_stand_in_for_a_normal_draw_come_back_exactly():
+    def fit(self, task, rng):
+        if len(fits) == 3:
+            raise ValueError("unlucky")
+        fits.append(task)
+        return real_fit(self, task, rng)
+
+    frame, fits, real_fit = with_gaps(correlated()) * 3.7 + 0.1, [], Normal.fit
+    with mock.patch.object(Normal, "fit", fit):
+        imp = in_groups_of(1, frame, methods={"c": "normal"}, m=1)
+    assert imp.events[["event", "sweep"]].to_numpy().tolist() == [["fallback", 3]]
+    assert imp[0].c.isin(frame.c).all()
 
 
 def test_a_subclass_gets_one_chain_at_a_time():
