@@ -65,7 +65,7 @@ def survey():
     print(f"7,000 x 165 with 32 categorical columns, m = 5, 10 sweeps: {seconds:.1f} s")
 
 
-def cores(shape, m):
+def cores(shape, m, programs=5):
     """Each repeat is a new program. Two that run at once show the most that the machine allows."""
     code = f"from {__spec__.name} import time_runs; time_runs({shape}, {m}, *{{}})"
 
@@ -77,7 +77,7 @@ def cores(shape, m):
         return [float(word) for word in program.communicate()[0].split()]
 
     repeats = []
-    for _ in range(5):
+    for _ in range(programs):
         first, alone, later = seconds(start("auto", 1, "auto"))
         (one,), (other,) = map(seconds, [start(1), start(1)])
         repeats.append((alone, alone / first, alone / later, alone / one + alone / other))
@@ -111,7 +111,7 @@ JOBS = {
     "cores-short": partial(cores, (1_000, 20), 40),
     "cores-five-seconds": partial(cores, (10_000, 20), 50),
     "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
-    "cores-long-table": partial(cores, (200_000, 20), 4),
+    "cores-long-table": partial(cores, (200_000, 20), 4, programs=15),  # it varies most
     "survey": survey,
     "hundred-thousand": partial(large, 100_000, m=20, iterations=10),
     "million-one-core": partial(large, 1_000_000, m=2, iterations=10, n_jobs=1),
