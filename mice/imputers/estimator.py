@@ -85,8 +85,9 @@ class Estimator(Imputer):
             return RegressorConditional(model, pool)
         if np.ptp(task.y[donors]) == 0:
             donors = rows
-        calibration = LogisticRegression(C=_WEAK_PRIOR, max_iter=1000)
-        calibration.fit(_scores(model, X[donors]), task.observed.codes[donors])
+        # Weights weaken the penalty in every scikit-learn; its own option changes name in 1.10.
+        calibration, weights = LogisticRegression(max_iter=1000), np.full(len(donors), _WEAK_PRIOR)
+        calibration.fit(_scores(model, X[donors]), task.observed.codes[donors], weights)
         return ClassifierConditional(model, task.levels, calibration)
 
 
