@@ -39,6 +39,10 @@ class Child:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def kill(self) -> None:
+        """Unlike `stop`, safe while another thread waits for an answer: the pipes stay open."""
+        self._process.kill()
+
     def ask(self, pickled: bytes) -> Any:
         assert self._process.stdin and self._process.stdout
         _send(pickled, self._process.stdin)

@@ -80,7 +80,7 @@ class Process:
     def interrupt(self) -> None:
         """Kill the process if it is in the middle of a job."""
         if self._is_busy:
-            self._child.stop()
+            self._child.kill()
 
     def _call(self, item: Any) -> Any:
         self._is_busy = True
