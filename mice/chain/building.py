@@ -54,7 +54,8 @@ class Builder:
         self.parts = {name: list(self._parts(name)) for name in self.drawn}
 
     def _parts(self, name: Hashable) -> Iterator[Part]:
-        fillable = np.isnan(self.table.values[name])
+        fillable = np.zeros(self.table.rows, dtype=bool)
+        fillable[self.table.gaps[name].rows] = True
         if follow_up := self.follow_ups.get(name):
             fillable &= follow_up.possible
         if self.spec.nesting is not None and name in self.spec.nesting.upper:
@@ -108,7 +109,7 @@ class Builder:
         if len(rows) == 0:
             return None
         if isinstance(self.spec.values, LeanValues) and column.kind is Kind.NUMERIC and is_as_given:
-            return LeanObserved(column, rows, self.spec.values, weights)
+            return LeanObserved(column, rows, values, self.spec.values, weights)
         return Observed(column, rows, values[rows], weights)
 
     def draw(

@@ -31,6 +31,12 @@ _LONG_STEP, _SHORT_RUN = 0.002, 4.0
 _ALWAYS_THREADS = 100_000  # rows
 
 
+def cores_at_once(rows: int, n_jobs: Any) -> int:
+    """The cores to use without a trial, since on a long table threads pay at any pace."""
+    is_worth_it = rows >= _ALWAYS_THREADS and n_jobs != 1 and not on_cluster(n_jobs)
+    return count_cores(n_jobs) if is_worth_it else 1
+
+
 class _Regroup(BaseException):
     """Abandons a turn that has only just begun, so that helpers can have some of its chains."""
 
@@ -76,8 +82,8 @@ class Crew:
         rota.cores = self.cores if self._sent is None else count_cores(self._n_jobs)
         self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
-            if self._may_recruit and self._program.table.rows >= _ALWAYS_THREADS:
-                self._recruit(processes=False, threads=True)  # they pay here at any pace
+            if self._may_recruit and cores_at_once(self._program.table.rows, self._n_jobs) > 1:
+                self._recruit(processes=False, threads=True)
             self._team.work(self._run_here, rota)
             return
         from joblib import Parallel, delayed

@@ -1,7 +1,6 @@
 """From the chains' cells to values in the columns' own dtypes."""
 
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -17,6 +16,7 @@ from mice.chain.sampler import FALLBACK, ChainState, final_cells
 from mice.chain.snapshot import Snapshot
 from mice.chain.table import Table
 from mice.imputers import Normal
+from mice.parallel.columns import map_columns
 from mice.parallel.threads import single_threaded
 
 _WORTH_THREADS = 500_000  # cells
@@ -31,11 +31,8 @@ def decode_chains(
         cells = [final_cells(program, chain) for chain in chains]
     drawn = [name for name in table.gaps if name not in rules.derived]
     decode = partial(_decode, table, cells, _invented(program, chains))
-    if cores > 1 and table.cells * len(cells) > _WORTH_THREADS:
-        with ThreadPoolExecutor(cores) as threads:
-            tables = dict(zip(drawn, threads.map(decode, drawn), strict=True))
-    else:
-        tables = {name: decode(name) for name in drawn}
+    cores = cores if table.cells * len(cells) > _WORTH_THREADS else 1
+    tables = dict(zip(drawn, map_columns(decode, drawn, cores), strict=True))
     events = []
     for name in filter(rules.derived.__contains__, table.gaps):
         tables[name] = tuple(Snapshot(table, own).filled(name) for own in cells)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mice.chain.crew import cores_at_once
 from mice.chain.decoding import decode_chains
 from mice.chain.events import warn_of
 from mice.chain.imputations import Imputations, Run
@@ -132,7 +133,7 @@ def run(
     """Bring `chains`, and new ones up to m, to `sweeps` sweeps (None: until they settle)."""
     check_n_jobs(n_jobs)
     with single_threaded():
-        spec = specify(frame, options)
+        spec = specify(frame, options, cores=cores_at_once(len(frame), n_jobs))
         cells = sum(spec.missing[name] for name in spec.models)
         affordable = require_memory(len(frame), spec.layout.width, cells, m)
         program = compile_program(spec)

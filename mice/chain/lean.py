@@ -29,8 +29,12 @@ class LeanValues(Mapping[Hashable, Floats]):
         self._arrays[name] = None if is_plain else encoded
 
     def __getitem__(self, name: Hashable) -> Floats:
-        held = self._arrays[name]
-        return self._columns[name].standardise(self._floats[name]) if held is None else held
+        return self.thinned(name, 1)
+
+    def thinned(self, name: Hashable, step: int) -> Floats:
+        if (held := self._arrays[name]) is not None:
+            return held[::step]
+        return self._columns[name].standardise(self._floats[name][::step])
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._arrays)
@@ -39,13 +43,18 @@ class LeanValues(Mapping[Hashable, Floats]):
         return len(self._arrays)
 
 
+def thinned(values: Mapping[Hashable, Floats], name: Hashable, step: int) -> Floats:
+    """`values[name][::step]`, without encoding the rows in between."""
+    return values.thinned(name, step) if isinstance(values, LeanValues) else values[name][::step]
+
+
 class LeanObserved(Observed):
     """A numeric column's known cells, held as one bit per row."""
 
     def __init__(
-        self, column: Column, rows: Ints, table: LeanValues, weights: Floats | None
+        self, column: Column, rows: Ints, values: Floats, table: LeanValues, weights: Floats | None
     ) -> None:
-        values = table[column.name]
+        """`values` is the whole column, which is not kept."""
         super().__init__(column, rows, values[rows], weights)
         del self._rows, self._y
         known = np.zeros(len(values), dtype=bool)
@@ -59,6 +68,11 @@ class LeanObserved(Observed):
     @property
     def y(self) -> Floats:
         return self._table[self.column.name].take(self.rows)
+
+    def y_from(self, design: Floats, variable: int) -> Floats:
+        # A frame's own column may lie spread over all of its memory.
+        values: Floats = design[..., variable, :].reshape(-1, design.shape[-1])[0].take(self.rows)
+        return values
 
 
 @dataclass(frozen=True, eq=False)

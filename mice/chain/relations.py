@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mice.arrays import Floats, Ints, Mask
+from mice.chain.lean import thinned
 from mice.models.linear import ridge_factor
 
 _SEARCH_ROWS = 1500
@@ -55,7 +56,7 @@ def find_relations(names: list[Hashable], values: Mapping[Hashable, Floats]) -> 
     if len(names) < 2:
         return []
     step = 1 + len(values[names[0]]) // _SEARCH_ROWS
-    sample = np.array([values[name][::step].copy() for name in names])
+    sample = np.array([thinned(values, name, step) for name in names])
     present = ~np.isnan(sample)
     sample[~present] = 0
     bits = np.packbits(present, axis=1)

@@ -26,6 +26,7 @@ from mice.data.schema import carried_column, read_column
 from mice.errors import MiceError
 from mice.imputers import Imputer
 from mice.imputers.choice import as_imputer, default_imputer
+from mice.parallel.columns import map_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +53,15 @@ class Specification:
     analysis: AnalysisModel | None = None
 
 
-def specify(frame: pd.DataFrame, options: Options, *, every_column: bool = False) -> Specification:
+def specify(
+    frame: pd.DataFrame, options: Options, *, every_column: bool = False, cores: int = 1
+) -> Specification:
     """With `every_column`, complete columns get a model too, for gaps in rows to come."""
     per_column = isinstance(options.methods, dict)
     named = {n: as_imputer(m) for n, m in options.methods.items()} if per_column else {}
     general = None if per_column or options.methods is None else as_imputer(options.methods)
     rules, frame, probe, events = read_dependencies(frame, options)
-    columns, values = _read_columns(frame, probe, options, named, rules)
-    missing = {name: int(np.count_nonzero(np.isnan(encoded))) for name, encoded in values.items()}
+    columns, values, missing = _read_columns(frame, probe, options, named, rules, cores)
     drawn = [
         name
         for name, column in columns.items()
@@ -133,18 +135,26 @@ def _read_columns(
     options: Options,
     named: Mapping[Hashable, Imputer],
     rules: Dependencies,
-) -> tuple[dict[Hashable, Column], dict[Hashable, Floats] | LeanValues]:
-    columns: dict[Hashable, Column] = {}
-    values = LeanValues(frame, columns) if frame.size > MOST_HELD else dict[Hashable, Floats]()
-    for name, series in frame.items():
+    cores: int,
+) -> tuple[dict[Hashable, Column], dict[Hashable, Floats] | LeanValues, dict[Hashable, int]]:
+    """Each column's encoding, encoded values and number of gaps."""
+    computed = {name: rule(probe.copy()) for name, rule in rules.derived.items()}
+
+    def read(item: tuple[Hashable, pd.Series]) -> tuple[Column, Floats]:
+        name, series = item
         if name in options.skip or (name == options.cluster and name is not None):
-            column, encoded = carried_column(name, series)
-        elif name in rules.derived:
-            column, encoded = _read_derived(name, series, rules.derived[name](probe.copy()))
-        else:
-            column, encoded = read_column(name, series, named[name].kinds if name in named else ())
-            if name in options.bounds and column.kind is not Kind.CONSTANT:
-                column, encoded = read_column(name, series, [Kind.NUMERIC])
+            return carried_column(name, series)
+        if name in computed:
+            return _read_derived(name, series, computed[name])
+        column, encoded = read_column(name, series, named[name].kinds if name in named else ())
+        if name in options.bounds and column.kind is not Kind.CONSTANT:
+            return read_column(name, series, [Kind.NUMERIC])
+        return column, encoded
+
+    columns, missing = dict[Hashable, Column](), dict[Hashable, int]()
+    values = LeanValues(frame, columns) if frame.size > MOST_HELD else dict[Hashable, Floats]()
+    for column, encoded in map_columns(read, frame.items(), cores):
+        name = column.name
         if name in named and (objection := named[name].objection(column)):
             hint = " without bounds" if name in options.bounds else ""
             raise MiceError(
@@ -153,7 +163,8 @@ def _read_columns(
                 "ordered pandas.Categorical)."
             )
         columns[name], values[name] = column, encoded
-    return columns, values
+        missing[name] = int(np.count_nonzero(np.isnan(encoded)))
+    return columns, values, missing
 
 
 def _read_derived(name: Hashable, series: pd.Series, computed: pd.Series) -> tuple[Column, Floats]:

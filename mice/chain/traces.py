@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mice.arrays import Floats, Ints
+from mice.chain.lean import thinned
 from mice.chain.table import Table
 from mice.chain.workspace import Workspace
 from mice.data.column import MODELLED
@@ -101,7 +102,9 @@ def watch(table: Table) -> Watch:
 
     # A correlation settles most slowly where few rows have both columns.
     every = 1 + table.rows // _ROWS
-    observed = np.array([~np.isnan(table.values[n][::every]) for n in names], dtype=np.float32)
+    observed = np.array(
+        [~np.isnan(thinned(table.values, n, every)) for n in names], dtype=np.float32
+    )
     owner = np.array(owners, dtype=np.intp)
     first, second = np.nonzero(owner[:, None] < owner)
     together = (observed @ observed.T)[owner[first], owner[second]] if names else first

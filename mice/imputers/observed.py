@@ -41,6 +41,10 @@ class Observed:
     def y(self) -> Floats:
         return self._y
 
+    def y_from(self, design: Floats, variable: int) -> Floats:
+        """`y`, for a caller whose design, or stack of them, holds it in this variable."""
+        return self._y
+
     @cached_property
     def codes(self) -> Ints:
         return self.y.astype(np.intp)

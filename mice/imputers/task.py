@@ -45,14 +45,28 @@ class Task:
     ) -> None:
         """`outcome` is the design's variable that holds y, if one does."""
         self.observed = observed
-        self.y, self.weights, self.column = observed.y, observed.weights, observed.column
+        self.weights, self.column = observed.weights, observed.column
         self.levels = len(observed.levels)
         self.warm_start = warm_start
         self.notes: list[str] = []
         self._design, self._predictors, self._units = design, predictors, units
         self._shared_products, self._outcome = shared_products, outcome
-        self._rows = observed.rows
+        self._y: Floats | None = None
+        self._known_rows: Ints | None = None
         self._joint: Floats | None = None  # [X, y], transposed, once something has asked for it
+
+    @property
+    def y(self) -> Floats:
+        if self._y is None:
+            observed, held = self.observed, self._outcome
+            self._y = observed.y if held is None else observed.y_from(self._design, held)
+        return self._y
+
+    @property
+    def _rows(self) -> Ints:
+        if self._known_rows is None:
+            self._known_rows = self.observed.rows
+        return self._known_rows
 
     @property
     def X(self) -> Floats:

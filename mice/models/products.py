@@ -34,7 +34,7 @@ def weighted_contrast(columns: Floats, weights: Floats, contrast: Floats) -> Flo
         values *= weights
         return matvec(columns, values)
     sums = np.zeros_like(contrast)
-    # Backwards, since whatever read the columns before has left their ends in the cache.
+    # Backwards, so that the next pass finds the first rows still in the cache.
     for start in reversed(range(0, columns.shape[-1], _BLOCK)):
         block = columns[..., start : start + _BLOCK]
         values = contrast[..., None, :] @ block

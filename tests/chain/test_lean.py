@@ -11,6 +11,7 @@ import pytest
 import mice
 from mice.chain import crew, decoding, program, specification
 from mice.data.column import Column
+from mice.parallel import columns
 from tests.support import assert_same, correlated, with_gaps
 
 
@@ -52,14 +53,37 @@ def test_a_chain_needs_less_than_four_times_the_frame(monkeypatch):
     assert (peak - 2 * 8 * frame.isna().sum().sum()) / frame.memory_usage().sum() < 4 + private_copy
 
 
-def test_decoding_in_threads_gives_the_same_cells(monkeypatch):
+def test_reading_and_decoding_in_threads_give_the_same_cells(monkeypatch):
     frame = with_gaps(correlated(300)).assign(label=lambda d: (d.b > 0).mask(d.index % 7 == 0))
     options = {"m": 2, "iterations": 2, "seed": 1, "derived": {"ab": lambda d: d.a * d.b}}
     monkeypatch.setattr(decoding, "_WORTH_THREADS", 0)
     monkeypatch.setattr(crew, "_ALWAYS_THREADS", 0)
-    with mock.patch.object(decoding, "ThreadPoolExecutor", wraps=ThreadPoolExecutor) as pool:
+    with mock.patch.object(columns, "ThreadPoolExecutor", wraps=ThreadPoolExecutor) as pool:
         assert_same(*(mice.impute(frame, n_jobs=cores, **options) for cores in (1, 2)))
-    pool.assert_called_once_with(2)
+    assert pool.call_args_list == [mock.call(2)] * 2
+
+
+def test_reading_in_threads_reports_the_first_bad_column(monkeypatch):
+    monkeypatch.setattr(crew, "_ALWAYS_THREADS", 0)
+    frame = with_gaps(correlated(300))
+    frame.loc[5, ["b", "c"]] = np.inf
+    with pytest.raises(mice.MiceError, match="'b' has 1 infinite"):
+        mice.impute(frame, n_jobs=2)
+
+
+@pytest.mark.parametrize("methods", ["pmm", "normal"])
+def test_sweeps_do_not_encode_a_column_again(monkeypatch, methods):
+    make_lean(monkeypatch)
+    frame, calls = with_gaps(correlated(3000, [*"abcdefgh"])), []
+    for iterations in (1, 4):
+        with mock.patch.object(
+            Column, "standardise", autospec=True, side_effect=Column.standardise
+        ) as encode:
+            lean = mice.impute(frame, m=3, iterations=iterations, methods=methods, seed=1, n_jobs=1)
+        calls.append(encode.call_count)
+    assert calls[0] == calls[1]
+    monkeypatch.undo()
+    assert_same(lean, mice.impute(frame, m=3, iterations=4, methods=methods, seed=1, n_jobs=1))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "double[pyarrow]"])

@@ -1,0 +1,21 @@
+"""The same work on each of a long table's columns, in threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+# Each thread holds a few copies of its column, and all of them wait for the same memory.
+_MOST_THREADS = 4
+
+
+def map_columns(
+    work: Callable[[_Item], _Result], columns: Iterable[_Item], cores: int
+) -> Iterator[_Result]:
+    """Like `map`: results, and the first error, come in the columns' order."""
+    if cores == 1:
+        yield from map(work, columns)
+        return
+    with ThreadPoolExecutor(min(cores, _MOST_THREADS)) as threads:
+        yield from threads.map(work, columns)
