@@ -104,7 +104,7 @@ def matmul(left: _Real, right: _Real) -> _Real:
 
 
 def matvec(matrix: _Real, vector: _Real) -> _Real:
-    if matrix.ndim + vector.ndim == 3 and len(matrix) < _LONG_SUM:  # it zeroes its result first
+    if matrix.ndim + vector.ndim == 3 and len(matrix) < _LONG_SUM:  # `dot` first zeroes its result
         return cast(_Real, matrix.dot(vector))
     return cast(_Real, (matrix @ vector[..., None])[..., 0])
 
