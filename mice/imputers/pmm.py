@@ -91,13 +91,13 @@ def _count(sample: Ints, size: int) -> Floats:
     return np.bincount(sample.ravel(), None, math.prod(shape)).reshape(shape).astype(np.float64)
 
 
-def _own_influence(task: Task, fit: LinearFit, pulls: Floats) -> Floats:
+def _own_influence(task: Task, fit: LinearFit, extra_counts: Floats) -> Floats:
     """How far each row has pulled its own prediction. Recipients have no such advantage."""
     whitened = np.ascontiguousarray(whiten(fit.factor, task.X.mT))
     reach = (whitened * whitened).sum(axis=-2)
     leverage = np.minimum(reach if task.weights is None else reach * task.weights, 1 - 1e-9)
     residuals = task.y - task.predict(fit.coefficients())
-    influence: Floats = residuals * (leverage / (1 - leverage) + reach * pulls)
+    influence: Floats = residuals * (leverage / (1 - leverage) + reach * extra_counts)
     return influence
 
 
