@@ -6,10 +6,10 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from mice.arrays import Floats
 from mice.chain.program import Program
 from mice.chain.rota import Rota, Turn
 from mice.chain.sampler import ChainState, advance
+from mice.chain.workspace import Workspace
 from mice.parallel.backends import (
     count_cores,
     for_joblib,
@@ -65,7 +65,7 @@ class Crew:
         self._program, self._n_jobs, self._progress = program, n_jobs, progress
         self._affordable, self.cores, self._may_recruit = affordable, 1, n_jobs != 1
         self._team, self._processes = Team[Turn](), list[Process]()
-        self._spares: list[Floats] = []
+        self._spares: list[Workspace] = []
         self._sent = shared(program) if on_cluster(n_jobs) else None
 
     def __enter__(self) -> "Crew":
@@ -137,7 +137,9 @@ class Crew:
             self._team.recruit(helper)
 
 
-def _run(program: Program, tick: Callable[[int], None], spares: list[Floats], turn: Turn) -> Turn:
+def _run(
+    program: Program, tick: Callable[[int], None], spares: list[Workspace], turn: Turn
+) -> Turn:
     with single_threaded():
         states = advance(received(program), turn.states, turn.stop, tick, spares)
     return turn._replace(states=states)

@@ -75,7 +75,7 @@ class Draw:
         warm_start: Floats | None,
     ) -> Task:
         """Draw for one chain or, if `can_stack`, for a stack of them with their `Streams`."""
-        nearby = workspace.at(self.place.rows)
+        nearby = workspace.at(self.place.rows, briefly=True)
         at_gaps = self._picked(nearby)
         task = self.task(workspace, at_gaps, warm_start)
         conditional = imputer.fit(task, rng)

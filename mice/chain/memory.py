@@ -9,7 +9,7 @@ from mice.errors import MiceError
 
 _GIB = 2**30
 _BYTES_PER_CHAIN = 2000
-_KEPT_BYTES = 2**24
+KEPT_BYTES = 2**24
 
 
 @cache
@@ -19,7 +19,7 @@ def keep_freed_memory() -> None:
     glibc hands freed memory back to the system until it has seen a block as large freed (see
     M_MMAP_THRESHOLD in mallopt(3)). This block is never touched, so it costs nothing.
     """
-    np.empty(_KEPT_BYTES, np.uint8)
+    np.empty(KEPT_BYTES, np.uint8)
 
 
 def require_memory(rows: int, variables: int, cells: int, chains: int) -> int:

@@ -46,12 +46,12 @@ def advance(
     states: list[ChainState],
     until: int,
     tick: Callable[[int], None],
-    spares: list[Floats],
+    spares: list[Workspace],
 ) -> list[ChainState]:
     """Run chains from one sweep up to a later one. Each ends as it would have alone.
 
     `tick` hears of every step (0), and of the number of chains that have finished a sweep.
-    `spares` passes a design on from one call to the next.
+    `spares` passes a workspace on from one call to the next.
     """
     keep_freed_memory()
     try:
@@ -59,7 +59,7 @@ def advance(
         advanced = group.advance(until)
     except _OutOfStep:
         return [advance(program, [state], until, tick, spares)[0] for state in states]
-    spares.append(group.stack.design)
+    spares.append(group.stack)
     return advanced
 
 
@@ -96,13 +96,17 @@ class _Group:
         program: Program,
         states: list[ChainState],
         tick: Callable[[int], None],
-        spare: Floats | None,
+        spare: Workspace | None,
     ) -> None:
         cells = np.empty((len(states), program.table.cells))
         for own, state in zip(cells, states, strict=True):
             own[:] = np.nan if state.cells is None else state.cells
         self.program, self.tick = program, tick
-        self.stack = Workspace(program.table, cells, program.keeps_products, program.by_rows, spare)
+        carried = [state.products for state in states if state.products is not None]
+        products = np.array(carried) if len(carried) == len(states) else None
+        self.stack = Workspace(
+            program.table, cells, program.keeps_products, program.by_rows, spare, products
+        )
         self.chains = [
             _Chain(program, state, self.stack.of_chain(position, dict(state.warm_starts)))
             for position, state in enumerate(states)
@@ -155,8 +159,6 @@ class _Chain:
     def __init__(self, program: Program, state: ChainState, workspace: Workspace) -> None:
         self.program, self.before, self.workspace = program, state, workspace
         self.events = [*state.events]
-        if state.products is not None and workspace.products is not None:
-            workspace.products[:] = state.products
         self.rng = np.random.Generator(np.random.PCG64(_ANY_SEED))
         self.rng.bit_generator.state = state.rng_state
 

@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from mice.arrays import Floats, Ints
+from mice.chain.memory import KEPT_BYTES
 from mice.chain.table import Place, Table
 from mice.stacks import gram, matmul, put
 
@@ -19,24 +20,30 @@ class Workspace:
         cells: Floats,
         keeps_products: bool,
         by_rows: bool = False,
-        spare: Floats | None = None,
+        spare: "Workspace | None" = None,
+        products: Floats | None = None,
     ) -> None:
         """`by_rows` keeps each row together in memory, for steps that read only the gaps' rows.
 
-        `spare` is the design of a like workspace that is done with. Only its gaps need filling.
+        `spare` is a workspace of the same table that is done with. Only its gaps need filling.
+        `products` are those of these cells, if they are known.
         """
         self.table, self.cells, self._by_rows = table, cells, by_rows
         # What steps keep from one sweep to the next, such as a fit to start from.
         self.memory: dict[int, Floats] = {}
-        if spare is None or spare.shape[:-2] != cells.shape[:-1]:
-            self.design = self._new_design()
-        else:
-            self.design = self._refilled(spare)
+        if spare is not None and spare.cells.shape != cells.shape:
+            spare = None
+        self.design: Floats = self._new_design() if spare is None else self._refilled(spare.design)
+        self._room = np.empty(0)
         self.products: Floats | None = None
-        if keeps_products:
+        if keeps_products and products is not None:
+            self.products = products
+        elif keeps_products and table.mostly_changes:
             self.products = gram(self.design)
-            if not table.mostly_changes:  # to the last digit as between sweeps
-                self.refresh()
+        elif keeps_products:  # to the last digit as between sweeps
+            settled = None if spare is None else spare.products
+            self.products = gram(self.design) if settled is None else settled.copy()
+            self.refresh()
 
     def of_chain(self, position: int, memory: dict[int, Floats]) -> "Workspace":
         """A view of one chain of a stack."""
@@ -55,11 +62,18 @@ class Workspace:
         put(values, place.rows, self.cells[..., place.slots])
         return values
 
-    def at(self, rows: Ints) -> Floats:
-        """A copy of the design at these rows."""
-        if self._by_rows:
-            return self.design.mT.take(rows, -2, None, "wrap").mT
-        return self.design.take(rows, -1, None, "wrap")  # the fastest mode; no row is out of range
+    def at(self, rows: Ints, *, briefly: bool = False) -> Floats:
+        """A copy of the design at these rows. One taken `briefly` lasts until the next such."""
+        design, axis = (self.design.mT, -2) if self._by_rows else (self.design, -1)
+        into, size = None, design.size // self.table.rows * len(rows)
+        if briefly and 8 * size > KEPT_BYTES:  # its pages would be fetched anew for each step
+            if len(self._room) < size:
+                self._room = np.empty(size)
+            shape = [*design.shape]
+            shape[axis] = len(rows)
+            into = self._room[:size].reshape(shape)
+        taken = design.take(rows, axis, into, "wrap")  # the fastest mode; no row is out of range
+        return taken.mT if self._by_rows else taken
 
     def refresh(self) -> None:
         """Recompute the cross-products, so that rounding cannot build up."""

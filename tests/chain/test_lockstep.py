@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import mice
 from mice import stacks
-from mice.chain import building, program, sampler
+from mice.chain import building, program, sampler, workspace
 from mice.imputers import PMM, Normal, Task
 from mice.models import products
 from tests.support import assert_same, correlated, with_gaps
@@ -123,6 +123,24 @@ def test_a_chain_that_seldom_refreshes_its_products_may_pause_and_be_saved(tmp_p
     paused.save(tmp_path / "paused.mice")
     resumed = mice.load(tmp_path / "paused.mice").extend(iterations=13 - pause)
     assert_same_chains(resumed, in_groups_of(2, frame, iterations=13, **options))
+
+
+@pytest.mark.parametrize("methods", ["pmm", "normal"])
+@pytest.mark.parametrize("size", [1, 2])
+def test_reusing_the_room_for_the_gaps_rows_does_not_show(methods, size):
+    frame = table(3001, ["number"] * 8, 0.2, 1)
+    with mock.patch.object(workspace, "KEPT_BYTES", 0):
+        reusing = in_groups_of(size, frame, methods=methods)
+    assert_same_chains(reusing, in_groups_of(size, frame, methods=methods))
+
+
+def test_chains_share_the_products_of_complete_columns():
+    frame = correlated(3001, [*"abcdefghijkl"])
+    frame[["a", "b"]] = with_gaps(frame[["a", "b"]])
+    with mock.patch.object(workspace, "gram", wraps=stacks.gram) as from_scratch:
+        in_turn = in_groups_of(1, frame)
+    assert from_scratch.call_count == 1
+    assert_same_chains(in_turn, in_groups_of(5, frame))
 
 
 def test_rounding_does_not_build_up_between_refreshes():
