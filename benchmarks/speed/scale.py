@@ -65,12 +65,13 @@ def survey():
     print(f"7,000 x 165 with 32 categorical columns, m = 5, 10 sweeps: {seconds:.1f} s")
 
 
-def cores(shape, m, methods=None, programs=5):
+def cores(shape, m, programs=5, **options):
     """Each repeat is a new program. Two that run at once show the most that the machine allows."""
-    code = f"from {__spec__.name} import time_runs; time_runs({shape}, {m}, {methods!r}, *{{}})"
+    options = {"m": m, "iterations": 10, **options}
+    code = f"from {__spec__.name} import time_runs; time_runs({shape}, {options}, "
 
     def start(*n_jobs):
-        command = [sys.executable, "-c", code.format(n_jobs)]
+        command = [sys.executable, "-c", f"{code}{n_jobs})"]
         return subprocess.Popen(command, stdout=subprocess.PIPE)
 
     def seconds(program):
@@ -90,8 +91,8 @@ def cores(shape, m, methods=None, programs=5):
         print("   ", *(f"{figure:5.2f}" for figure in repeat))
 
 
-def time_runs(shape, m, methods, *n_jobs):
-    impute = imputer(table(*shape), m=m, methods=methods, iterations=10)
+def time_runs(shape, options, n_jobs):
+    impute = imputer(table(*shape), **options)
     print(*(measured(partial(impute, n_jobs=n))[1] for n in n_jobs))
 
 
@@ -111,9 +112,11 @@ JOBS = {
     "cores-short": partial(cores, (1_000, 20), 40),
     "cores-five-seconds": partial(cores, (10_000, 20), 50),
     "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
-    "cores-long-table": partial(cores, (200_000, 20), 4, programs=15),  # it varies most
-    "cores-long-normal": partial(cores, (400_000, 20), 6, "normal"),
-    "cores-long-narrow": partial(cores, (1_000_000, 5), 4),
+    # Long tables vary most, so they get more programs.
+    "cores-long-table": partial(cores, (200_000, 20), 4, 15),
+    "cores-long-normal": partial(cores, (400_000, 20), 6, 15, methods="normal"),
+    "cores-long-narrow": partial(cores, (1_000_000, 5), 4, 15),
+    "cores-one-column": partial(cores, (2_000_000, 20, 0, 19), 20, 15, iterations="auto"),
     "survey": survey,
     "hundred-thousand": partial(large, 100_000, m=20, iterations=10),
     "million-one-core": partial(large, 1_000_000, m=2, iterations=10, n_jobs=1),

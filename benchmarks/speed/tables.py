@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 
-def table(rows, columns, categorical=0):
-    """Correlated columns with 15% of cells missing; categorical ones have 2, 3 or 4 levels."""
+def table(rows, columns, categorical=0, complete=0):
+    """Correlated columns with 15% of cells missing; categorical ones have 2, 3 or 4 levels.
+
+    The last `complete` columns have no gaps.
+    """
     rng = np.random.default_rng(1)
     values = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, columns))
     frame = pd.DataFrame(values).add_prefix("v")
@@ -15,7 +18,9 @@ def table(rows, columns, categorical=0):
         levels = 2 + number % 3
         codes = pd.qcut(frame[name], levels, labels=False)
         frame[name] = pd.Categorical.from_codes(codes, [*"abcd"][:levels])
-    return frame.mask(rng.random(frame.shape) < 0.15)
+    gaps = rng.random(frame.shape) < 0.15
+    gaps[:, columns - complete :] = False
+    return frame.mask(gaps)
 
 
 def boys():
