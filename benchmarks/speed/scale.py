@@ -93,7 +93,10 @@ def cores(shape, m, programs=5, **options):
 
 def time_runs(shape, options, n_jobs):
     impute = imputer(table(*shape), **options)
-    print(*(measured(partial(impute, n_jobs=n))[1] for n in n_jobs))
+    for n in n_jobs:  # not `measured`, whose watcher would be a third thread on two cores
+        start = time.perf_counter()
+        impute(n_jobs=n)
+        print(time.perf_counter() - start)
 
 
 def import_time():
