@@ -25,6 +25,7 @@ from mice.imputers import PMM, Count, Imputer, Normal, Sample
 from mice.imputers.box_cox import BoxCox
 from mice.imputers.choice import default_imputer
 from mice.imputers.observed import Observed
+from mice.parallel.columns import map_columns
 
 # Keeping the cross-products current takes as long as this many multiplications, at the least.
 _UPKEEP = 200_000
@@ -42,16 +43,18 @@ class Part(NamedTuple):
 
 
 class Builder:
-    def __init__(self, spec: Specification) -> None:
-        self.spec, self.table = spec, _table_of(spec)
+    def __init__(self, spec: Specification, cores: int = 1) -> None:
+        self.spec, self.table = spec, _table_of(spec, cores)
         self.groups = read_groups(spec.frame, spec.options.by)
         self.weights = read_weights(spec.frame, spec.options.weights)
         self.deductions = Deductions(self.table, spec.relations)
         self.follow_ups, self.events = read_follow_ups(self.table)
         self.drawn = [name for name in spec.models if name in self.table.gaps]
-        self.copies: list[Copy] = []
+        self._copies: dict[Hashable, Copy] = {}
         self._keys = itertools.count(-1, -1)  # in a chain's memory; draws use their positions
-        self.parts = {name: list(self._parts(name)) for name in self.drawn}
+        parts = map_columns(lambda name: list(self._parts(name)), self.drawn, cores)
+        self.parts = dict(zip(self.drawn, parts, strict=True))
+        self.copies = [self._copies[name] for name in self.drawn if name in self._copies]
 
     def _parts(self, name: Hashable) -> Iterator[Part]:
         fillable = np.zeros(self.table.rows, dtype=bool)
@@ -73,7 +76,7 @@ class Builder:
         """Fill the rows whose cluster has a value; return those that still need one."""
         shared = nesting.shared_values(self.table.values[name])
         if len(rows := np.flatnonzero(fillable & ~np.isnan(shared))):
-            self.copies.append(Copy(self.table.gaps[name].part(rows), shared[rows]))
+            self._copies[name] = Copy(self.table.gaps[name].part(rows), shared[rows])
         fillable = fillable & np.isnan(shared)
         codes = nesting.clusters.codes
         homes = [np.unique(codes[members[fillable[members]]]) for members in self.groups.values()]
@@ -171,12 +174,14 @@ class Builder:
             draw.unfitted = np.setdiff1d(np.arange(rows), draw.observed.rows, assume_unique=True)
 
 
-def _table_of(spec: Specification) -> Table:
-    gaps = {
-        name: np.flatnonzero(np.isnan(spec.values[name]))
+def _table_of(spec: Specification, cores: int) -> Table:
+    filled = [
+        name
         for name in spec.columns
         if spec.missing[name] and (name in spec.models or name in spec.rules.derived)
-    }
+    ]
+    rows = map_columns(lambda name: np.flatnonzero(np.isnan(spec.values[name])), filled, cores)
+    gaps = dict(zip(filled, rows, strict=True))
     bounds = (model.bounds for model in spec.models.values())
     return make_table(spec.columns, spec.values, gaps, spec.layout, spec.rules, bounds, spec.frame)
 

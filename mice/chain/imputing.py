@@ -132,11 +132,12 @@ def run(
 ) -> Imputations:
     """Bring `chains`, and new ones up to m, to `sweeps` sweeps (None: until they settle)."""
     check_n_jobs(n_jobs)
+    readers = cores_at_once(len(frame), n_jobs)
     with single_threaded():
-        spec = specify(frame, options, cores=cores_at_once(len(frame), n_jobs))
+        spec = specify(frame, options, cores=readers)
         cells = sum(spec.missing[name] for name in spec.models)
         affordable = require_memory(len(frame), spec.layout.width, cells, m)
-        program = compile_program(spec)
+        program = compile_program(spec, readers)
     chains = [*chains, *(new_chain(seed, number) for number in range(len(chains), m))]
     chains, unsettled, cores = run_chains(program, chains, sweeps, n_jobs, affordable, progress)
     filled, undefined = decode_chains(program, chains, cores)

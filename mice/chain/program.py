@@ -64,8 +64,8 @@ class Program:
         return max(1, min(_MOST_IN_STEP, _CACHED // size))
 
 
-def compile_program(spec: Specification) -> Program:
-    builder = Builder(spec)
+def compile_program(spec: Specification, cores: int = 1) -> Program:
+    builder = Builder(spec, cores)
     # A compatible model is fitted to imputed cells too, and would pile each sweep's shift on the
     # last. So there, shifts wait for a last pass.
     late_shifts = set(spec.options.shift) if spec.analysis else set()

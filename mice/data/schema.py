@@ -36,6 +36,8 @@ def carried_column(name: Hashable, series: pd.Series) -> tuple[Column, Floats]:
 def _read_numbers(
     name: Hashable, series: pd.Series, numbers: Floats, wanted: Collection[Kind]
 ) -> tuple[Column, Floats]:
+    # A frame made from a 2-D array spreads each column over all its memory, so fetch it just once.
+    numbers = np.ascontiguousarray(numbers)
     if infinite := np.count_nonzero(np.isinf(numbers)):
         raise MiceError(
             f"Column {name!r} has {infinite} infinite value(s) (inf). Correct them, or turn them "

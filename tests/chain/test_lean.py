@@ -53,14 +53,19 @@ def test_a_chain_needs_less_than_four_times_the_frame(monkeypatch):
     assert (peak - 2 * 8 * frame.isna().sum().sum()) / frame.memory_usage().sum() < 4 + private_copy
 
 
-def test_reading_and_decoding_in_threads_give_the_same_cells(monkeypatch):
-    frame = with_gaps(correlated(300)).assign(label=lambda d: (d.b > 0).mask(d.index % 7 == 0))
-    options = {"m": 2, "iterations": 2, "seed": 1, "derived": {"ab": lambda d: d.a * d.b}}
+@pytest.mark.parametrize(
+    "options", [{"derived": {"ab": lambda d: d.a * d.b}}, {"cluster": "site"}, {"by": "half"}]
+)
+def test_setting_up_and_decoding_in_threads_give_the_same_cells(monkeypatch, options):
+    sites = np.arange(300) // 10
+    frame = with_gaps(correlated(300).assign(area=np.sin(sites), age=np.cos(3 * sites)))
+    frame = frame.assign(label=(frame.b > 0).mask(frame.index % 7 == 0), site=sites, half=sites % 2)
+    options = {"m": 2, "iterations": 2, "seed": 1, **options}
     monkeypatch.setattr(decoding, "_WORTH_THREADS", 0)
     monkeypatch.setattr(crew, "_ALWAYS_THREADS", 0)
     with mock.patch.object(columns, "ThreadPoolExecutor", wraps=ThreadPoolExecutor) as pool:
         assert_same(*(mice.impute(frame, n_jobs=cores, **options) for cores in (1, 2)))
-    assert pool.call_args_list == [mock.call(2)] * 2
+    assert pool.call_args_list == [mock.call(2)] * 4
 
 
 def test_reading_in_threads_reports_the_first_bad_column(monkeypatch):
