@@ -1,11 +1,12 @@
 """Advancing many chains at once: on this core, on others that are worth asking, or on a cluster."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+from mice.chain.fixed import FixedWorkspace
 from mice.chain.program import Program
 from mice.chain.rota import Rota, Turn
 from mice.chain.sampler import ChainState, advance
@@ -82,8 +83,9 @@ class Crew:
         rota.cores = self.cores if self._sent is None else count_cores(self._n_jobs)
         self._chains, self._pace = len(states), _Pace()
         if self._sent is None:
-            if self._may_recruit and cores_at_once(self._program.table.rows, self._n_jobs) > 1:
-                self._recruit(processes=False, threads=True)
+            cores = cores_at_once(self._program.table.rows, self._n_jobs)
+            if self._may_recruit and cores > 1:
+                self._start_in_threads(cores)
             self._team.work(self._run_here, rota)
             return
         from joblib import Parallel, delayed
@@ -120,8 +122,16 @@ class Crew:
         if processes or threads:
             self._recruit(processes=processes, threads=threads or is_slow)
 
-    def _recruit(self, *, processes: bool, threads: bool) -> None:
-        """If both may serve, threads stand in for processes that cannot be started."""
+    def _start_in_threads(self, cores: int) -> None:
+        if self._program.design_is_fixed:
+            self._spares.append(FixedWorkspace(self._program, 1, cores))
+        self._recruit(processes=False, threads=True, common=self._spares)
+
+    def _recruit(self, *, processes: bool, threads: bool, common: Sequence[Workspace] = ()) -> None:
+        """If both may serve, threads stand in for processes that cannot be started.
+
+        Each thread starts with the `common` workspaces as its spares.
+        """
         most = self._affordable if self._n_jobs == "auto" else self._chains
         self.cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
         self._rota.cores = self.cores
@@ -132,7 +142,7 @@ class Crew:
             )
         helpers: list[Helper[Turn]] = [*self._processes]
         if threads and not helpers:
-            helpers = [nullcontext(partial(run, [])) for _ in range(self.cores - 1)]
+            helpers = [nullcontext(partial(run, [*common])) for _ in range(self.cores - 1)]
         for helper in helpers:
             self._team.recruit(helper)
 

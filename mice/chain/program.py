@@ -46,6 +46,12 @@ class Program:
             for step in self.sweep
         )
 
+    @cached_property
+    def design_is_fixed(self) -> bool:
+        """Whether one column is drawn from complete ones, and nothing else happens."""
+        only_draws = not self.start and all(type(step) is Draw for step in self.sweep)
+        return self.one_pass_is_exact and len(self.table.gaps) == 1 and only_draws
+
     def refreshes_after(self, sweep: int) -> bool:
         """Whether the cross-products are computed anew after this sweep."""
         # A huge derived value leaves much rounding behind. Normal draws alone leave next to none.

@@ -10,6 +10,7 @@ import numpy as np
 from mice.arrays import Floats
 from mice.chain.draw import Draw
 from mice.chain.events import NOTE, Event
+from mice.chain.fixed import FixedWorkspace
 from mice.chain.memory import keep_freed_memory
 from mice.chain.program import Program, Step
 from mice.chain.workspace import Workspace
@@ -90,6 +91,19 @@ class _OutOfStep(Exception):
     """A step failed for some chain of a stack. Only a chain on its own can fall back."""
 
 
+def _stack(program: Program, states: list[ChainState], spare: Workspace | None) -> Workspace:
+    cells = np.empty((len(states), program.table.cells))
+    for own, state in zip(cells, states, strict=True):
+        own[:] = np.nan if state.cells is None else state.cells
+    if isinstance(spare, FixedWorkspace) and spare.cells.shape == cells.shape:
+        return spare.holding(cells)
+    if program.design_is_fixed:
+        return FixedWorkspace(program, len(states)).holding(cells)
+    carried = [state.products for state in states if state.products is not None]
+    products = np.array(carried) if len(carried) == len(states) else None
+    return Workspace(program.table, cells, program.keeps_products, program.by_rows, spare, products)
+
+
 class _Group:
     def __init__(
         self,
@@ -98,15 +112,7 @@ class _Group:
         tick: Callable[[int], None],
         spare: Workspace | None,
     ) -> None:
-        cells = np.empty((len(states), program.table.cells))
-        for own, state in zip(cells, states, strict=True):
-            own[:] = np.nan if state.cells is None else state.cells
-        self.program, self.tick = program, tick
-        carried = [state.products for state in states if state.products is not None]
-        products = np.array(carried) if len(carried) == len(states) else None
-        self.stack = Workspace(
-            program.table, cells, program.keeps_products, program.by_rows, spare, products
-        )
+        self.program, self.tick, self.stack = program, tick, _stack(program, states, spare)
         self.chains = [
             _Chain(program, state, self.stack.of_chain(position, dict(state.warm_starts)))
             for position, state in enumerate(states)

@@ -8,6 +8,7 @@ import numpy as np
 from mice.arrays import Floats, Ints
 from mice.chain.memory import KEPT_BYTES
 from mice.chain.table import Place, Table
+from mice.parallel.columns import map_columns
 from mice.stacks import gram, matmul, put
 
 
@@ -22,6 +23,7 @@ class Workspace:
         by_rows: bool = False,
         spare: "Workspace | None" = None,
         products: Floats | None = None,
+        cores: int = 1,
     ) -> None:
         """`by_rows` keeps each row together in memory, for steps that read only the gaps' rows.
 
@@ -33,7 +35,8 @@ class Workspace:
         self.memory: dict[int, Floats] = {}
         if spare is not None and spare.cells.shape != cells.shape:
             spare = None
-        self.design: Floats = self._new_design() if spare is None else self._refilled(spare.design)
+        design = self._new_design(cores) if spare is None else self._refilled(spare.design)
+        self.design: Floats = design
         self._room = np.empty(0)
         self.products: Floats | None = None
         if keeps_products and products is not None:
@@ -102,15 +105,19 @@ class Workspace:
             self.products[..., own] = changed.mT
         put(self.design[..., own, :], place.rows, expanded)
 
-    def _new_design(self) -> Floats:
+    def _new_design(self, cores: int) -> Floats:
         chains, layout, rows = self.cells.shape[:-1], self.table.layout, self.table.rows
         if self._by_rows:
             design = np.empty((*chains, rows, layout.width)).mT
         else:
             design = np.empty((*chains, layout.width, rows))
         design[..., 0, :] = 1
-        for name, block in layout.blocks.items():
+
+        def fill(name: Hashable) -> None:
+            block = layout.blocks[name]
             design[..., block.start : block.stop, :] = block.expand_gaps(self.column(name))
+
+        list(map_columns(fill, layout.blocks, cores))
         return design
 
     def _refilled(self, design: Floats) -> Floats:
