@@ -115,6 +115,7 @@ JOBS = {
     "cores-short": partial(cores, (1_000, 20), 40),
     "cores-five-seconds": partial(cores, (10_000, 20), 50),
     "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
+    "cores-medium-table": partial(cores, (50_000, 20), 10),
     # Long tables vary most, so they get more programs.
     "cores-long-table": partial(cores, (200_000, 20), 4, 15),
     "cores-long-normal": partial(cores, (400_000, 20), 6, 15, methods="normal"),
