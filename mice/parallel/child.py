@@ -43,9 +43,10 @@ class Child:
         """Unlike `stop`, safe while another thread waits for an answer: the pipes stay open."""
         self._process.kill()
 
-    def ask(self, pickled: bytes) -> Any:
+    def ask(self, *pickled: bytes) -> Any:
+        """Send one pickle, whole or in pieces, and wait for the answer."""
         assert self._process.stdin and self._process.stdout
-        _send(pickled, self._process.stdin)
+        _send(self._process.stdin, *pickled)
         return pickle.load(self._process.stdout)
 
 
@@ -54,8 +55,8 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.kill()
 
 
-def _send(pickled: bytes, pipe: IO[bytes]) -> None:
-    pipe.write(pickled)
+def _send(pipe: IO[bytes], *pickled: bytes) -> None:
+    pipe.writelines(pickled)
     pipe.flush()
 
 
@@ -66,10 +67,10 @@ def _serve_one_function(requests: IO[bytes], answers: IO[bytes], idle_seconds: f
     function = pickle.load(requests)
     gc.enable()
     timeout.cancel()
-    _send(pickle.dumps(None), answers)
+    _send(answers, pickle.dumps(None))
     while (argument := pickle.load(requests)) is not None:
-        _send(cloudpickle.dumps(function(argument)), answers)
-    _send(pickle.dumps(None), answers)
+        _send(answers, cloudpickle.dumps(function(argument)))
+    _send(answers, pickle.dumps(None))
 
 
 def _serve(idle_seconds: float) -> None:

@@ -1,6 +1,5 @@
 """Helper processes. They outlive a run, so that the next one finds them ready."""
 
-import io
 import os
 import pickle
 import sys
@@ -34,16 +33,21 @@ def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> l
     """
     if getattr(sys, "frozen", False):  # a bundled application would start itself again
         return []
-    file = io.BytesIO()
-    pickler = _Pickler(file)
+    pickled = _Pieces()
+    pickler = _Pickler(pickled)
     try:
         pickler.dump(job)
     except Exception:
         return []
     if pickler.found_own_module and not insist:
         return []
-    pickled = file.getvalue()
     return [Process(pickled, keep=not pickler.found_own_module) for _ in range(count)]
+
+
+class _Pieces(list[bytes]):
+    """A file that copies nothing: a pickler writes each large array as a view of its memory."""
+
+    write = list.append
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -61,13 +65,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 class Process:
     """A helper that runs a pickled function in another process, which is sent it only once."""
 
-    def __init__(self, pickled: bytes, *, keep: bool) -> None:
+    def __init__(self, pickled: list[bytes], *, keep: bool) -> None:
         """Without `keep`, it ends with the run: it would not see a module that is reloaded."""
         self._pickled, self._keep, self._is_busy = pickled, keep, False
 
     def __enter__(self) -> Callable[[Any], Any]:
         self._child = _idle_child() or Child()
-        self._child.ask(self._pickled)
+        self._child.ask(*self._pickled)
         return self._call
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 
 import cloudpickle
+import numpy as np
 import psutil
 import pytest
 
@@ -23,7 +25,7 @@ def no_idle_process(monkeypatch):
 
 
 def helper(job):
-    return Process(cloudpickle.dumps(job), keep=True)
+    return Process([cloudpickle.dumps(job)], keep=True)
 
 
 def helper_pid():
@@ -56,6 +58,20 @@ def test_what_a_job_prints_or_reads_does_not_disturb_its_answers(capfd):
     with helper(chatty) as run:
         assert [run(3), run(1_000_000)] == [("", bytes(3)), ("", bytes(1_000_000))]
     assert capfd.readouterr().err.splitlines() == ["from Python", "from a library"] * 2
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_jobs_arrays_arrive_whole_and_are_not_copied_here(order):
+    table = np.arange(2e6).reshape((1000, -1), order=order)
+    corner = table[:300:2, :300:2]
+    tracemalloc.start()
+    (process,) = start_processes(lambda _: (table, corner), 1, insist=True)
+    with process as run:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        received = run(0)
+    assert peak < table.nbytes / 10
+    np.testing.assert_equal(received, (table, corner))
 
 
 def test_a_failed_job_ends_the_process_in_silence(capfd):
