@@ -11,11 +11,11 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2
 
 test-newest-python: $(VENV)/.dev
-	$(BIN)/uv venv --clear --quiet --python 3.13 .venv-newest
+	$(BIN)/uv venv --clear --quiet --python 3.15 .venv-newest
 	$(call test_in,.venv-newest)
 
 test-oldest: $(VENV)/.dev
-	$(BIN)/uv venv --clear --quiet --python 3.11 .venv-oldest
+	$(BIN)/uv venv --clear --quiet --python 3.14 .venv-oldest
 	$(BIN)/uv pip compile --quiet --python .venv-oldest --resolution lowest-direct --extra all \
 		--no-deps pyproject.toml --output-file .venv-oldest/pins.txt
 	$(call test_in,.venv-oldest,--constraint .venv-oldest/pins.txt)

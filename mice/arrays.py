@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Reals: TypeAlias = NDArray[np.floating[Any]]  # of single or double precision
-Ints: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Reals = NDArray[np.floating[Any]]  # of single or double precision
+type Ints = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 # A NumPy or pandas array in the dtype of one of the user's columns.
-Cells: TypeAlias = Any
-_Found = TypeVar("_Found", Floats, Ints)
+type Cells = Any
 
 _FEW_TARGETS = 200
 # Adding this leaves a number from -8 to 8, in steps of 1/4096, in the lowest 16 bits.
@@ -30,7 +29,7 @@ def _counting(bits: int, dtype: type) -> NDArray[Any]:
     return np.arange(2**bits, dtype=dtype)
 
 
-def look_up(find: Callable[[Floats], _Found], targets: Floats) -> _Found:
+def look_up[Found: (Floats, Ints)](find: Callable[[Floats], Found], targets: Floats) -> Found:
     """`find(targets)`, for a search of standardised values. In rough order it is much faster."""
     if len(targets) < _FEW_TARGETS:
         return find(targets)

@@ -4,6 +4,7 @@ import html
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import SupportsIndex
 
 import pandas as pd
 
@@ -51,7 +52,7 @@ def format_number(value: float) -> str:
     return f"{value:.4g}"
 
 
-def plural(count: int, noun: str) -> str:
+def plural(count: SupportsIndex, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 

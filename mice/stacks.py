@@ -6,17 +6,16 @@ must come out the same, to the last digit, whatever else is in its stack.
 
 from collections.abc import Callable, Sequence
 from types import EllipsisType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from mice.arrays import Floats, Ints, Reals, counting, look_up
 
 # One number per item: a scalar for all or, for a stack, a vector.
-Scalars = Any
+type Scalars = Any
 # The positions of some items, or `...` for all.
-Subset = Ints | EllipsisType
-_Real = TypeVar("_Real", bound=Reals)
+type Subset = Ints | EllipsisType
 _LONG = 600
 # NumPy keeps the interpreter's lock while it sums a stack to a small result, but not an item.
 # From this many terms on, that would hold other threads up.
@@ -49,7 +48,7 @@ class Streams:
         return drawn
 
 
-Random = np.random.Generator | Streams
+type Random = np.random.Generator | Streams
 
 
 def spread(numbers: Scalars) -> Any:
@@ -97,19 +96,19 @@ def sum_runs(values: Floats, starts: Ints) -> Floats:
 
 
 # Unlike `@`, `dot` lets other threads run however small its result is, and starts faster.
-def matmul(left: _Real, right: _Real) -> _Real:
+def matmul[Real: Reals](left: Real, right: Real) -> Real:
     if left.ndim == right.ndim == 3 and left.shape[-1] > _LONG_SUM:
-        return cast(_Real, np.array([matmul(*pair) for pair in zip(left, right, strict=True)]))
-    return cast(_Real, left.dot(right) if left.ndim == right.ndim == 2 else left @ right)
+        return cast(Real, np.array([matmul(*pair) for pair in zip(left, right, strict=True)]))
+    return cast(Real, left.dot(right) if left.ndim == right.ndim == 2 else left @ right)
 
 
-def matvec(matrix: _Real, vector: _Real) -> _Real:
+def matvec[Real: Reals](matrix: Real, vector: Real) -> Real:
     if matrix.ndim + vector.ndim == 3 and len(matrix) < _LONG_SUM:  # `dot` first zeroes its result
-        return cast(_Real, matrix.dot(vector))
-    return cast(_Real, (matrix @ vector[..., None])[..., 0])
+        return cast(Real, matrix.dot(vector))
+    return cast(Real, (matrix @ vector[..., None])[..., 0])
 
 
-def gram(columns: _Real) -> _Real:
+def gram[Real: Reals](columns: Real) -> Real:
     """X'X, where `columns` is X'."""
     return matmul(columns, columns.mT)
 

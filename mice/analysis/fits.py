@@ -39,7 +39,7 @@ class Fits(Printable):
         explained = self.model.explained if self.model else explained_by(self.fits)
         return replace(pooled, model=self.model, explained=explained)
 
-    def compare(self, smaller: "Fits", method: str = "D1") -> HypothesisTest:
+    def compare(self, smaller: Fits, method: str = "D1") -> HypothesisTest:
         """Test this model against one that is nested in it.
 
         Parameters

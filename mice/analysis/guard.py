@@ -66,7 +66,7 @@ def require_allowed(imp: Imputations, parsed: ParsedFormula, family: str, rows: 
         touched = _imputed(imp, probe, read, len(data))
         if not _predicted_the_outcome(imp, probe, parsed, term):
             touched |= outcome_gaps
-        share = touched[rows].mean()
+        share = float(touched[rows].mean())
         if share > _TOLERATED_SHARE and not _was_modelled(model, probe, parsed, term):
             shares[term.name] = share
     if shares:

@@ -39,7 +39,7 @@ class Sample:
             return np.asarray(self.values[:, None] == np.unique(self.values), dtype=np.float64)
         return np.asarray(self.values)
 
-    def __getitem__(self, rows: Any) -> "Sample":
+    def __getitem__(self, rows: Any) -> Sample:
         return Sample(self.values[rows], self.labelled)
 
 

@@ -1,6 +1,5 @@
 """Kaplan-Meier curves, pooled on the complementary log-log scale (Marshall et al. 2009)."""
 
-import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -122,7 +121,7 @@ def kaplan_meier(
             df = max(count_units(len(y), w, clusters) - 1, 1)
     pooled = {}
     for key, curves in sorted(found.items()):
-        name = ", ".join(itertools.starmap(_label, zip(factors, key, strict=False))) or "all"
+        name = ", ".join(map(_label, factors, key, strict=False)) or "all"
         if len(curves) < len(imp):
             raise MiceError(f"The group {name} is empty in some imputations. Merge rare levels.")
         pooled[name] = _pool(curves, df, alpha)

@@ -31,7 +31,7 @@ class Nesting:
         """For each row, the value observed anywhere in its cluster, or NaN."""
         return self.clusters.spread(_one_per_cluster(self.clusters, values))
 
-    def means(self, layout: Layout, variables: Ints) -> "ClusterMeans":
+    def means(self, layout: Layout, variables: Ints) -> ClusterMeans:
         constant = layout.variables(name for name in self.upper if name in layout.blocks)
         return ClusterMeans(self.clusters, np.setdiff1d(variables, constant))
 

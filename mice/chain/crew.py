@@ -69,7 +69,7 @@ class Crew:
         self._spares: list[Workspace] = []
         self._sent = shared(program) if on_cluster(n_jobs) else None
 
-    def __enter__(self) -> "Crew":
+    def __enter__(self) -> Crew:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -97,7 +97,7 @@ class Deductions:
         if step is None:
             return values
         members = [self._table.values[member] for member in step.members]
-        unknown = np.isnan([member[step.place.rows] for member in members])
+        unknown = np.isnan(np.array([member[step.place.rows] for member in members]))
         certain = ~(unknown & (step.weights[:-1] != 0)).any(axis=0)
         deduced = step.compute(self._table, members)[certain]
         is_binary = self._table.columns[name].kind is Kind.BINARY
@@ -134,7 +134,7 @@ class Deductions:
 
 
 def _steps(table: Table, group: Relations) -> list[Deduce]:
-    missing = np.isnan([table.values[name] for name in group.members]).T
+    missing = np.isnan(np.array([table.values[name] for name in group.members])).T
     rows = np.flatnonzero(missing.any(axis=1))
     patterns, which = np.unique(missing[rows], axis=0, return_inverse=True)
     solutions = [group.solve(pattern) for pattern in patterns]

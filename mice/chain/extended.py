@@ -40,7 +40,7 @@ class ExtendedDraw(Draw):
     per_cluster: Clusters | None = None
 
     @classmethod
-    def of(cls, draw: Draw, weights: Floats | None) -> "ExtendedDraw":
+    def of(cls, draw: Draw, weights: Floats | None) -> ExtendedDraw:
         if isinstance(draw, cls):
             return draw
         plain = {each.name: getattr(draw, each.name) for each in fields(Draw)}

@@ -19,7 +19,7 @@ class FixedWorkspace(Workspace):
         self.design.flags.writeable = False
         self._at_gaps: dict[tuple[int, int], Floats] = {}
 
-    def holding(self, cells: Floats) -> "FixedWorkspace":
+    def holding(self, cells: Floats) -> FixedWorkspace:
         """The same design, for as many other chains."""
         view = copy(self)
         view.cells = cells

@@ -133,7 +133,7 @@ class Imputations(Printable):
 
     def extend(
         self, m: int = 0, iterations: int = 0, *, n_jobs: Any = "auto", progress: Any = "auto"
-    ) -> "Imputations":
+    ) -> Imputations:
         """New imputations with `m` more chains, and `iterations` more sweeps in every chain.
 
         They equal those of one run of that size with the same seed.
@@ -154,7 +154,7 @@ class Imputations(Printable):
 
     def assign(
         self, columns: Mapping[Hashable, FrameFunction] | None = None, /, **named: FrameFunction
-    ) -> "Imputations":
+    ) -> Imputations:
         """New imputations with more columns, each computed from every completed table.
 
         For example, ``imp.assign(obese=lambda d: d.bmi >= 30)``. Later ones may use earlier ones.

@@ -140,7 +140,7 @@ def _is_from_stata(long: pd.DataFrame, imputation: Hashable) -> bool:
 def _differs(first: pd.Series, other: pd.Series) -> Mask:
     try:
         return ~same_cells(first, other)
-    except (TypeError, NotImplementedError):  # lists and the like cannot be hashed
+    except TypeError, NotImplementedError:  # lists and the like cannot be hashed
         return ~same_cells(first.astype(object).map(repr), other.astype(object).map(repr))
 
 

@@ -10,7 +10,7 @@ from mice.data.frames import as_names, require_columns
 from mice.errors import MiceError, require_choice
 from mice.formulas.outcomes import FAMILIES
 
-FrameFunction = Callable[[pd.DataFrame], Any]
+type FrameFunction = Callable[[pd.DataFrame], Any]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from mice.imputers import Count, Nearest, Normal
 from mice.imputers.box_cox import BoxCox
 from mice.imputers.choice import STACKING
 
-Step = Draw | Deduce | Derive | Copy
+type Step = Draw | Deduce | Derive | Copy
 
 _QUICK = STACKING | {BoxCox, Count, Nearest}
 _MOST_IN_STEP = 50

@@ -18,7 +18,7 @@ _CANDIDATES = 8
 _RESCUES = 6
 
 # From candidate values, shape (candidates, rows), to their log-weights.
-LogWeights = Callable[[Floats], Floats]
+type LogWeights = Callable[[Floats], Floats]
 
 
 @dataclass(slots=True)

@@ -26,7 +26,7 @@ class Relations:
     totals: frozenset[Hashable]
     matrix: Floats
 
-    def sparing(self, names: Collection[Hashable]) -> "Relations":
+    def sparing(self, names: Collection[Hashable]) -> Relations:
         """The same relations, in which these members are the last to be deduced."""
         order = sorted(range(len(self.members)), key=lambda member: self.members[member] in names)
         members = tuple(self.members[member] for member in order)

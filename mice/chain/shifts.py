@@ -39,7 +39,7 @@ class Offset:
     amounts: Floats
     level: int | None = None  # None, for a categorical column: every cumulative log-odds
 
-    def at(self, rows: Ints) -> "Offset":
+    def at(self, rows: Ints) -> Offset:
         return Offset(self.amounts[rows], self.level)
 
     def tilt(self, shares: Floats, levels: Ints) -> Floats:

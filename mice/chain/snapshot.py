@@ -65,7 +65,7 @@ def _cast(computed: pd.Series, dtype: Any, rule: Rule) -> Cells:
     try:
         if len(misfits) == 0:
             return cells_of(computed.astype(dtype))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         misfits = computed
     raise MiceError(
         f"{rule.label} gives values such as {listing(misfits.unique(), 3)}, which the column's "

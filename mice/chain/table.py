@@ -22,7 +22,7 @@ class Place(NamedTuple):
     block: Block | None
     may_stay_empty: bool
 
-    def part(self, rows: Ints) -> "Place":
+    def part(self, rows: Ints) -> Place:
         """Some of the rows of a place that holds all of a column's gaps."""
         assert isinstance(self.slots, slice)
         if len(rows) == len(self.rows):

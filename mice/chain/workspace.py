@@ -21,7 +21,7 @@ class Workspace:
         cells: Floats,
         keeps_products: bool,
         by_rows: bool = False,
-        spare: "Workspace | None" = None,
+        spare: Workspace | None = None,
         products: Floats | None = None,
         cores: int = 1,
     ) -> None:
@@ -48,7 +48,7 @@ class Workspace:
             self.products = gram(self.design) if settled is None else settled.copy()
             self.refresh()
 
-    def of_chain(self, position: int, memory: dict[int, Floats]) -> "Workspace":
+    def of_chain(self, position: int, memory: dict[int, Floats]) -> Workspace:
         """A view of one chain of a stack."""
         view = copy(self)
         view.cells, view.design, view.memory = self.cells[position], self.design[position], memory

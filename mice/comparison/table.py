@@ -185,7 +185,7 @@ def _read_truth(truth: Any, terms: list[str]) -> dict[str, float]:
         return {}
     try:
         given = {str(term): float(value) for term, value in dict(truth).items()}
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise MiceError(
             f"truth must map terms to numbers, as in {{'y ~ x1': 0.3}}; got {truth!r}."
         ) from None

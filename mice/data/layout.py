@@ -80,7 +80,7 @@ def make_layout(columns: Iterable[Column], values: Mapping[Hashable, Floats]) ->
 def _level_table(column: Column, codes: Floats) -> tuple[Floats, Floats, float]:
     levels = len(column.support)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=levels)
-    shares, scale = counts / max(counts.sum(), 1), 1.0
+    shares, scale = counts / max(int(counts.sum()), 1), 1.0
     if column.kind is Kind.ORDINAL and levels > _MOST_ORDERED_INDICATORS:
         table, scale = column.support[None, :], float(column.support.std())
     else:

@@ -74,7 +74,7 @@ def _read_labels(
         return carried_column(name, series)
     try:
         codes = _sorted_codes(series)
-    except (TypeError, NotImplementedError):  # lists, dictionaries and the like have no levels
+    except TypeError, NotImplementedError:  # lists, dictionaries and the like have no levels
         return carried_column(name, series)
     rows = np.flatnonzero(codes >= 0)
     _, first, counts = np.unique(codes[rows], return_index=True, return_counts=True)

@@ -33,7 +33,7 @@ class CodedFactor:
         """Shape (k, n)."""
         if self._coding is None:
             return self.factor(values).T[self._first :]
-        return self._coding.take(self.factor(values), axis=1)
+        return np.asarray(self._coding.take(self.factor(values), axis=1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,9 @@ from mice.formulas.functions import AsLevels, formula_functions
 from mice.formulas.parsing import Expression, variable
 
 # Numbers in their own units, or level codes.
-Values: TypeAlias = Mapping[Hashable, NDArray[Any]]
+type Values = Mapping[Hashable, NDArray[Any]]
 # For each labelled column, the labels of codes 0, 1, ...
-Levels: TypeAlias = Mapping[Hashable, Sequence[Any]]
+type Levels = Mapping[Hashable, Sequence[Any]]
 
 MOST_LEVELS = 2000
 
@@ -54,7 +54,7 @@ class Factor:
     def __call__(self, values: Values) -> NDArray[Any]:
         """Numbers of shape (n, k), or codes of shape (n,) in which -1 is an unknown level."""
         if self._per_level is not None:
-            return self._per_level.take(values[self.columns[0]].astype(np.intp), axis=0)
+            return np.asarray(self._per_level.take(values[self.columns[0]].astype(np.intp), axis=0))
         if self._is_column:
             return np.asarray(values[self.columns[0]], dtype=np.float64)[:, None]
         with np.errstate(all="ignore"):

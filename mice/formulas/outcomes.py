@@ -52,7 +52,9 @@ class Outcome:
             return np.where((y[:, 1:] == 0) | (y[:, 1:] == 1), y, np.nan)
         y = y.ravel()
         if self.family == "binomial":
-            return np.where(y == self._pair[1], 1.0, np.where(y == self._pair[0], 0.0, np.nan))
+            return np.asarray(
+                np.where(y == self._pair[1], 1.0, np.where(y == self._pair[0], 0.0, np.nan))
+            )
         return np.where(y >= 0, y, np.nan) if self.family == "poisson" else y
 
     def _check_events(self, event: Floats) -> None:
@@ -72,6 +74,6 @@ class Outcome:
                 f"{len(self._pair)}. Make it binary, as in 'I(status == 2) ~ x'."
             )
         if self.factor.levels is not None:
-            self.event = f"{self.name} = {self.factor.levels[self._pair[1]]}"
+            self.event = f"{self.name} = {self.factor.levels[int(self._pair[1])]}"
         else:
             self.event = f"{self.name} = {True if self.factor.is_flag else f'{self._pair[1]:g}'}"

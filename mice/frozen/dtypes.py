@@ -63,5 +63,5 @@ def _survive(cells: Cells, dtype: Any) -> bool:
     series = as_series(cells)
     try:
         return list(series.astype(dtype)) == list(series)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

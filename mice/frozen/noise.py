@@ -8,7 +8,7 @@ from scipy import special
 
 from mice.arrays import Floats, Ints
 
-Keys = NDArray[np.uint64]
+type Keys = NDArray[np.uint64]
 
 _TICKS = 2.0**20
 # The constants of SplitMix64 (Steele, Lea and Flood 2014).
@@ -52,7 +52,7 @@ class KeyedNoise:
         values: Floats = special.ndtri(self.uniform())
         return values
 
-    def subset(self, rows: Ints) -> "KeyedNoise":
+    def subset(self, rows: Ints) -> KeyedNoise:
         part = KeyedNoise(self._states[:0])
         part._states, part._rows = self._states, self._rows[rows]
         return part

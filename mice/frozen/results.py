@@ -14,7 +14,7 @@ from mice.frozen.noise import KeyedNoise, branch
 from mice.frozen.rows import NewRows
 from mice.imputers.noise import pick
 
-Columns = dict[Hashable, Cells]
+type Columns = dict[Hashable, Cells]
 # Each use of the rows' keys branches off under a label of its own.
 _CHAIN, _DRAW, _COPY, _POSITION = range(4)
 

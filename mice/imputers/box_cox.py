@@ -36,7 +36,7 @@ class BoxCox(Imputer):
         is_positive = smallest > 1e-12 * column.scale and column.dtype.kind != "M"
         return None if is_positive else "it holds dates, or values that are not positive"
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "PowerConditional":
+    def fit(self, task: Task, rng: np.random.Generator) -> PowerConditional:
         logs = np.log(task.column.unstandardise(task.y))
         # Relative to the geometric mean, every power has a Jacobian of 1.
         level = np.average(logs, weights=task.weights)

@@ -35,7 +35,7 @@ class Count(Imputer):
             return None
         return "it holds negative or fractional values, which are not counts"
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "CountConditional":
+    def fit(self, task: Task, rng: np.random.Generator) -> CountConditional:
         y, p = np.rint(task.column.unstandardise(task.y)), task.X.shape[1]
         penalty = np.full(p, FLAT)
         penalty[1:] = slope_penalty(np.array(np.count_nonzero(y) + 1.0), p - 1)
@@ -99,4 +99,4 @@ class CountConditional(Conditional):
         return (counts - self.centre) / self.scale
 
     def _expected(self, rows: Floats) -> Floats:
-        return np.exp(np.minimum(rows @ self.coef, self.ceiling))
+        return np.asarray(np.exp(np.minimum(rows @ self.coef, self.ceiling)))

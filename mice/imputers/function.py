@@ -30,7 +30,7 @@ class Function(Imputer):
     def name(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "Call":
+    def fit(self, task: Task, rng: np.random.Generator) -> Call:
         column, levels, units = task.column, task.observed.levels, task.predictor_units
         encoded = levels[task.observed.codes].astype(np.float64) if task.levels else task.y
         cells = column.decode(encoded)

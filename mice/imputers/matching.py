@@ -38,7 +38,7 @@ class _Packing(NamedTuple):
 @cache
 def _packing(bits: int) -> _Packing:
     tick = max(1 / _TICKS_PER_SD, FURTHEST * 2.0 ** (bits - 62))
-    return _Packing(*map(np.array, (bits, 2**bits - 1, tick, 1 / tick, 4 * tick)))
+    return _Packing._make(map(np.array, (bits, 2**bits - 1, tick, 1 / tick, 4 * tick)))
 
 
 class DonorPool:

@@ -28,7 +28,7 @@ class Multinomial(Imputer):
     def objection(self, column: Column) -> str | None:
         return super().objection(column) or too_many_levels(column)
 
-    def fit(self, task: Task, rng: Random) -> "SoftmaxConditional":
+    def fit(self, task: Task, rng: Random) -> SoftmaxConditional:
         X, counts = task.single_precision_X(), task.observed.counts
         *chains, _, p = X.shape
         coef = np.zeros((*chains, task.levels, p))
@@ -93,4 +93,4 @@ class SoftmaxConditional(LevelConditional):
     coef: Floats
 
     def probabilities(self, rows: Floats) -> Floats:
-        return softmax_shares(self.coef @ rows.mT).mT
+        return np.asarray(softmax_shares(self.coef @ rows.mT).mT)

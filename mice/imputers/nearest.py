@@ -40,7 +40,7 @@ class Nearest(Imputer):
     def kinds(self) -> frozenset[Kind]:
         return CATEGORICAL
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "Neighbours":
+    def fit(self, task: Task, rng: np.random.Generator) -> Neighbours:
         from scipy.spatial import KDTree
 
         rows = task.resample(rng)

@@ -18,7 +18,7 @@ class Noise(Protocol):
     def normal(self) -> Floats:
         """Standard normal."""
 
-    def subset(self, rows: Ints) -> "Noise":
+    def subset(self, rows: Ints) -> Noise:
         """The noise for some of the rows."""
 
     def generators(self) -> Iterator[tuple[slice, np.random.Generator]]:
@@ -39,7 +39,7 @@ class StreamNoise:
     def normal(self) -> Floats:
         return self._rng.standard_normal(self._rows)
 
-    def subset(self, rows: Ints) -> "StreamNoise":
+    def subset(self, rows: Ints) -> StreamNoise:
         return StreamNoise(self._rng, len(rows))
 
     def generators(self) -> Iterator[tuple[slice, np.random.Generator]]:

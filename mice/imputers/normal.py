@@ -20,7 +20,7 @@ class Normal(Imputer):
     def kinds(self) -> frozenset[Kind]:
         return frozenset({Kind.NUMERIC})
 
-    def fit(self, task: Task, rng: Random) -> "NormalConditional":
+    def fit(self, task: Task, rng: Random) -> NormalConditional:
         return NormalConditional(*fit_linear(task.cross_products()).draw(rng))
 
 
@@ -29,7 +29,7 @@ class NormalConditional(Conditional):
     coef: Floats
     sigma: Scalars
 
-    def among(self, predictors: Ints, width: int) -> "NormalConditional":
+    def among(self, predictors: Ints, width: int) -> NormalConditional:
         """The same model for wider rows, which hold its predictors at these positions."""
         return NormalConditional(scatter(self.coef, predictors, width), self.sigma)
 

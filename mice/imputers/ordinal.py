@@ -28,7 +28,7 @@ class Ordinal(Imputer):
     def objection(self, column: Column) -> str | None:
         return super().objection(column) or too_many_levels(column)
 
-    def fit(self, task: Task, rng: Random) -> "CumulativeConditional":
+    def fit(self, task: Task, rng: Random) -> CumulativeConditional:
         X, counts = task.single_precision_X()[..., 1:], task.observed.counts
         *chains, _, p = X.shape
         if task.levels == 1:

@@ -106,7 +106,7 @@ class Match(Conditional):
     coef: Floats
     pool: DonorPool
 
-    def among(self, predictors: Ints, width: int) -> "Match":
+    def among(self, predictors: Ints, width: int) -> Match:
         """The same model for wider rows, which hold its predictors at these positions."""
         return Match(scatter(self.coef, predictors, width), self.pool)
 

@@ -8,6 +8,6 @@ FLAT = 1e-6
 _WEAKEST = 1 / 5.0**2
 
 
-def slope_penalty(events: Floats, predictors: int) -> Floats:
+def slope_penalty(events: Floats | float, predictors: int) -> Floats:
     """The prior precision of a slope on the log scale. It grows as events per predictor fall."""
     return np.maximum(_WEAKEST, predictors / (2 * events))

@@ -17,7 +17,7 @@ class Sample(Imputer):
 
     donates = True
 
-    def fit(self, task: Task, rng: Random) -> "Urn":
+    def fit(self, task: Task, rng: Random) -> Urn:
         return Urn(task.y.take(task.resample(rng)), task.levels)
 
 

@@ -94,14 +94,14 @@ class Task:
         if self._joint is not None:
             return matvec(self.X, coef)
         padded = scatter(coef, self._predictors, self._design.shape[-2])
-        return matvec(self._design.mT, padded).take(self._rows, -1)
+        return np.asarray(matvec(self._design.mT, padded).take(self._rows, -1))
 
     def project(self, values: Floats) -> Floats:
         """X' @ values, without building X where that is faster."""
         if self._joint is not None:
             return matvec(self.X.mT, values)
         padded = scatter(values, self._rows, self._design.shape[-1])
-        return matvec(self._design, padded).take(self._predictors, -1)
+        return np.asarray(matvec(self._design, padded).take(self._predictors, -1))
 
     def project_residuals(self, coef: Floats, weights: Floats) -> Floats:
         """X' @ (weights * (y - X @ coef)), in one pass over the table where that is faster."""

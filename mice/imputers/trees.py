@@ -32,7 +32,7 @@ class Cart(Imputer):
     def __post_init__(self) -> None:
         require_count("min_leaf", self.min_leaf)
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "Grove":
+    def fit(self, task: Task, rng: np.random.Generator) -> Grove:
         sample = _Sample(task, rng)
         weights = sample.counts.astype(np.float64)
         return Grove((sample.grow(weights, self.min_leaf, 1.0, rng),), task.levels)
@@ -59,7 +59,7 @@ class Forest(Imputer):
         require_count("trees", self.trees)
         require_count("min_leaf", self.min_leaf)
 
-    def fit(self, task: Task, rng: np.random.Generator) -> "Grove":
+    def fit(self, task: Task, rng: np.random.Generator) -> Grove:
         # The one sample carries the uncertainty; bagging alone would average it away. The trees
         # reweight it rather than resample it, since fewer rows would mean coarser leaves.
         sample, p = _Sample(task, rng), task.X.shape[1] - 1

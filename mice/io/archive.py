@@ -113,7 +113,7 @@ def load(
     try:
         with zipfile.ZipFile(source) as archive:
             stored, shifted = _read(archive)
-    except (MiceError, MemoryError, Warning):
+    except MiceError, MemoryError, Warning:
         raise
     except TooNew as error:
         raise MiceError(

@@ -14,7 +14,7 @@ import pandas as pd
 from mice.errors import MiceError
 from mice.io.origin import Origin, fingerprint
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 def as_path(path: Any) -> Path:

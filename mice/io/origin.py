@@ -20,7 +20,7 @@ class Origin:
     codes: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Origin":
+    def of(cls, frame: pd.DataFrame) -> Origin:
         return cls(**json.loads(frame.attrs.get(ATTRIBUTE, "{}")))
 
     def attach(self, frame: pd.DataFrame) -> None:

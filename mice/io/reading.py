@@ -91,7 +91,7 @@ def read(
         frame = _reader(file)(file, settings)
     except MiceError as error:
         raise MiceError(f"Cannot read {file}: {error}") from error
-    except (MemoryError, Warning):
+    except MemoryError, Warning:
         raise
     except Exception as error:  # each format's library has errors of its own
         cause = getattr(error, "strerror", None) or f"it is damaged, or of another format ({error})"

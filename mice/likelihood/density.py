@@ -37,7 +37,7 @@ class Density(Model):
         )
         try:
             ends = np.array(support, dtype=np.float64, ndmin=2)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise problem from None
         if ends.shape[1:] != (2,):
             raise problem

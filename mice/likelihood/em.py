@@ -18,7 +18,7 @@ RIDGE = 1e-9
 _NO_VARIANCE = 5e-8
 
 # From parameters to the next ones, the log-likelihood before the step, and whether to stop.
-Step = Callable[[Floats], tuple[Floats, float, bool]]
+type Step = Callable[[Floats], tuple[Floats, float, bool]]
 
 
 def run_em(step: Step, start: Floats, most_steps: int) -> tuple[Floats, int, bool]:

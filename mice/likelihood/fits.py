@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +20,9 @@ from mice.likelihood.normal import Grouped
 from mice.missingness.coding import standardise
 from mice.missingness.response import group_rows, rows_by_group
 
-M = TypeVar("M", Gaussian, Discrete)
-
 
 @dataclass(frozen=True, repr=False, eq=False)
-class EMFit(Printable, Generic[M]):
+class EMFit[M: (Gaussian, Discrete)](Printable):
     """A fitted `model`, with its observed-data `loglik` on `n` rows and EM's `iterations`."""
 
     model: M

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from mice.display import Printable
 from mice.errors import MiceError, listing
 
 # The probability of one pattern, as a function of the full record.
-Weight: TypeAlias = Callable[[np.ndarray], float]
+type Weight = Callable[[np.ndarray], float]
 
 
 class Model(Printable):

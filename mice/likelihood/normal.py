@@ -103,7 +103,7 @@ class Grouped:
         return result
 
     @classmethod
-    def from_moments(cls, mean: Floats, cov: Floats, n: int) -> "Grouped":
+    def from_moments(cls, mean: Floats, cov: Floats, n: int) -> Grouped:
         """Complete data of `n` rows whose mean and covariance (divisor n) are these."""
         p = len(mean)
         grouped = cls(np.zeros((p + 1, p)))
@@ -169,7 +169,7 @@ class Conditioned:
             weighted = gap_cov * data.counts[batch.patterns, None, None]
             hidden += np.bincount(batch.block_cells.ravel(), weighted.ravel(), len(hidden))
         hidden_cov = hidden.reshape(data.padded, -1)[: data.p, : data.p]
-        return self.residuals.T @ self.residuals + hidden_cov
+        return np.asarray(self.residuals.T @ self.residuals + hidden_cov)
 
     def gap_covariances(self, columns: Ints) -> Floats:
         """For each pattern, the conditional covariances of `columns` with all p coordinates."""

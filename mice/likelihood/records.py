@@ -12,7 +12,7 @@ from mice.errors import MiceError
 from mice.likelihood.model import Model, Weight
 from mice.missingness.response import group_rows, rows_by_group
 
-Response = Callable[[Ints, np.ndarray], Any]
+type Response = Callable[[Ints, np.ndarray], Any]
 
 
 def loglik(

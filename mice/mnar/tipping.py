@@ -29,4 +29,4 @@ def boundary(first: Floats, second: Floats, margin: Floats) -> Floats:
     points = [(x, y) for k, y in enumerate(second) for x in crossings(first, margin[:, k])]
     points += [(x, y) for k, x in enumerate(first) for y in crossings(second, margin[k])]
     found = np.array(points, dtype=np.float64).reshape(-1, 2)
-    return found[np.argsort(np.hypot(*found.T), kind="stable")]
+    return np.asarray(found[np.argsort(np.hypot(*found.T), kind="stable")])

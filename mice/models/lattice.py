@@ -7,7 +7,7 @@ import numpy as np
 from mice.arrays import Floats
 
 # From candidates, shape (points, n), to their log-densities.
-LogDensity = Callable[[Floats], Floats]
+type LogDensity = Callable[[Floats], Floats]
 _AT_ONCE = 40_000  # candidates; more would leave the cache
 
 

@@ -37,7 +37,7 @@ class RiskSums:
     def at_risk(self, per_row: Floats, cuts: _Cuts | None = None) -> Floats:
         """For each event, the sum over the rows at risk."""
         running = np.zeros((*per_row.shape[:-1], per_row.shape[-1] + 1))
-        np.add.accumulate(per_row, -1, None, running[..., 1:])
+        np.add.accumulate(per_row, -1, out=running[..., 1:])
         (rows, share), *others = cuts or self._efron
         total: Floats = _pick(running, rows) * _for_each(running, share)
         for rows, share in others:

@@ -1,15 +1,12 @@
 """Multinomial logistic regression."""
 
 from itertools import combinations
-from typing import TypeVar
 
 import numpy as np
 
 from mice.arrays import Floats, Ints, Reals
 from mice.models.products import weighted_products
 from mice.stacks import Scalars, Subset, matmul
-
-_Real = TypeVar("_Real", bound=Reals)
 
 
 class SoftmaxModel:
@@ -59,9 +56,9 @@ class SoftmaxModel:
         return values if self.weights is None else values * self.weights
 
 
-def softmax_shares(eta: _Real) -> _Real:
+def softmax_shares[Real: Reals](eta: Real) -> Real:
     """Probabilities from log-odds of shape (levels, rows), or a stack. Overwrites `eta`."""
-    eta -= eta.max(axis=-2, keepdims=True)
+    np.subtract(eta, eta.max(axis=-2, keepdims=True), out=eta)
     np.exp(eta, out=eta)
-    eta /= eta.sum(axis=-2, keepdims=True)
+    np.divide(eta, eta.sum(axis=-2, keepdims=True), out=eta)
     return eta

@@ -50,7 +50,7 @@ class Child:
         return pickle.load(self._process.stdout)
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def _stop(process: subprocess.Popen[bytes]) -> None:
     with suppress(OSError), process:  # leaving it closes the pipes, and waits
         process.kill()
 

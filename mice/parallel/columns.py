@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 # Each thread holds a few copies of its column, and all of them wait for the same memory.
 _MOST_THREADS = 4
 
 
-def map_columns(
-    work: Callable[[_Item], _Result], columns: Iterable[_Item], cores: int
-) -> Iterator[_Result]:
+def map_columns[Item, Result](
+    work: Callable[[Item], Result], columns: Iterable[Item], cores: int
+) -> Iterator[Result]:
     """Like `map`: results, and the first error, come in the columns' order."""
     if cores == 1:
         yield from map(work, columns)

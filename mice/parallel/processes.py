@@ -25,7 +25,7 @@ def has_idle_process() -> bool:
     return any(child.is_alive() for child in _idle)
 
 
-def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> list["Process"]:
+def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> list[Process]:
     """None if the job cannot be sent, as when a user's function holds a lock.
 
     Another process imports the user's own modules anew, and so misses whatever has been set in them

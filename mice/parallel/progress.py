@@ -43,7 +43,7 @@ class Progress:
     def __reduce__(self) -> tuple[Any, ...]:
         return Progress, ()
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         return self
 
     def __exit__(self, *_: object) -> None:

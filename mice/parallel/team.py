@@ -7,14 +7,13 @@ asking for help costs next to nothing.
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
-Item = TypeVar("Item")
 # Entering it makes a helper ready, and gives its way of doing a job.
-Helper = AbstractContextManager[Callable[[Item], Item]]
+type Helper[Item] = AbstractContextManager[Callable[[Item], Item]]
 
 
-class Jobs(Protocol[Item]):
+class Jobs[Item](Protocol):
     """Its methods are called one at a time."""
 
     def take(self) -> Item | None:
@@ -24,7 +23,7 @@ class Jobs(Protocol[Item]):
         """Receive a job's result or, if it failed, the job itself."""
 
 
-class Team(Generic[Item]):
+class Team[Item]:
     def __init__(self) -> None:
         self._jobs: Jobs[Item] | None = None
         self._busy, self._closed, self._changed = 0, False, threading.Condition()

@@ -35,9 +35,9 @@ class Model(Protocol):
     @property
     def ratio_name(self) -> str | None: ...
 
-    def predict(self, pooled: "Pooled", new: Any, scale: str, interval: str) -> pd.DataFrame: ...
+    def predict(self, pooled: Pooled, new: Any, scale: str, interval: str) -> pd.DataFrame: ...
 
-    def marginal_effects(self, pooled: "Pooled", columns: Any) -> "Pooled": ...
+    def marginal_effects(self, pooled: Pooled, columns: Any) -> Pooled: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ class Pooled(Printable):
     @cached_property
     def between(self) -> Floats:
         deviations = self.estimates - self.mean
-        return deviations.T @ deviations / (self.m - 1)
+        return np.asarray(deviations.T @ deviations / (self.m - 1))
 
     @property
     def groups(self) -> Groups:
@@ -157,7 +157,7 @@ class Pooled(Printable):
         columns = ["statistic", "df1", "df2", "p_value"]
         return pd.DataFrame(rows, pd.Index(terms, name="term"), columns)
 
-    def contrast(self, contrasts: Any) -> "Pooled":
+    def contrast(self, contrasts: Any) -> Pooled:
         """Pool functions of the coefficients, each evaluated in every table.
 
         Parameters
@@ -189,7 +189,7 @@ class Pooled(Printable):
         """
         return self._formula_model("predict").predict(self, new, scale, interval)
 
-    def marginal_effects(self, columns: Any = None) -> "Pooled":
+    def marginal_effects(self, columns: Any = None) -> Pooled:
         """Average marginal effects on the outcome's mean, for some or all predictor columns.
 
         A number's effect is its average slope. Labels, C() terms and numbers with two values are

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from mice.errors import MiceError, suggestion
 
 # From each term, such as "region", to its coefficients, such as "region[T.east]".
-Groups: TypeAlias = Mapping[str, tuple[str, ...]]
+type Groups = Mapping[str, tuple[str, ...]]
 
 _CALL_OR_LEVEL = re.compile(r"(\((?:[^()]|\([^()]*\))*\))|\[.*?\](?=:|$)")
 

@@ -26,7 +26,7 @@ class Sample:
     saturated: Moments
 
     @classmethod
-    def of(cls, raw: Floats) -> "Sample":
+    def of(cls, raw: Floats) -> Sample:
         require_room(np.isnan(raw))
         values, centre, scale = standardise(raw)
         grouped = Grouped(values)

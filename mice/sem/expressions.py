@@ -12,7 +12,7 @@ from mice.errors import suggestion
 from mice.sem.tokens import Token, Tokens
 
 # A value with its gradient.
-Dual = tuple[Any, Floats | float]
+type Dual = tuple[Any, Floats | float]
 
 _FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "abs": (np.abs, np.sign),
@@ -27,7 +27,7 @@ _FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 @dataclass(frozen=True)
 class Expression:
     token: Token
-    operands: tuple["Expression", ...] = ()
+    operands: tuple[Expression, ...] = ()
 
     def labels(self) -> Iterator[Token]:
         if self.token.kind == "name" and not self.operands:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,9 +29,6 @@ class Point(Protocol):
     def row_scores(self, rows: Grouped) -> Floats: ...
 
 
-P = TypeVar("P", bound=Point)
-
-
 class NormalPoint:
     """The normal observed-data likelihood of a structural model."""
 
@@ -47,25 +44,25 @@ class NormalPoint:
 
     @cached_property
     def gradient(self) -> Floats:
-        return self._moment_gradient @ self.implied.jacobian
+        return np.asarray(self._moment_gradient @ self.implied.jacobian)
 
     @cached_property
     def information(self) -> Floats:
         jacobian = self.implied.jacobian
         through_moments = jacobian.T @ self.given.information() @ jacobian
-        return through_moments - self.implied.curvature(self._moment_gradient)
+        return np.asarray(through_moments - self.implied.curvature(self._moment_gradient))
 
     @cached_property
     def safe_information(self) -> Floats:
         jacobian = self.implied.jacobian
-        return jacobian.T @ self.given.information(expected=True) @ jacobian
+        return np.asarray(jacobian.T @ self.given.information(expected=True) @ jacobian)
 
     def row_scores(self, rows: Grouped) -> Floats:
         given = Conditioned(rows, self.implied.mean, self.implied.cov)
         return given.row_scores(self.implied.jacobian)
 
 
-def maximise(
+def maximise[P: Point](
     evaluate: Callable[[Floats], P],
     start: Floats,
     *,
@@ -103,7 +100,7 @@ def maximise(
     return point, len(start) == 0
 
 
-def _better(evaluate: Callable[[Floats], P], point: P, step: Floats) -> P | None:
+def _better[P: Point](evaluate: Callable[[Floats], P], point: P, step: Floats) -> P | None:
     for length in (1.0, 0.3):
         try:
             with np.errstate(all="ignore"):

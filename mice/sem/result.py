@@ -145,7 +145,7 @@ class FIMLResult(Printable):
         free = np.flatnonzero(cov.diagonal() != 0)
         return Estimates([names[at] for at in free], values[free], cov[np.ix_(free, free)])
 
-    def compare(self, smaller: "FIMLResult") -> HypothesisTest:
+    def compare(self, smaller: FIMLResult) -> HypothesisTest:
         """The likelihood-ratio test of a model nested in this one.
 
         Robust fits give Satorra and Bentler's (2001) scaled difference. That one model is a

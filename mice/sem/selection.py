@@ -118,7 +118,7 @@ class Selection:
             block[0, 1:] = -(self.sample.centre / self.sample.scale)[each.predictors]
         return basis[self.structure.k :]
 
-    def fit(self, at_random: NormalPoint) -> "SelectionPoint":
+    def fit(self, at_random: NormalPoint) -> SelectionPoint:
         """The best of the maxima reached from both signs of each column's own coefficient."""
         evaluate, reached = partial(SelectionPoint, self), []
         for slopes in product(*[(-1.0, 1.0) if r.own.any() else (0.0,) for r in self.responses]):
@@ -140,7 +140,7 @@ class Selection:
             )
         return point
 
-    def _quasi_newton(self, start: "SelectionPoint") -> "SelectionPoint":
+    def _quasi_newton(self, start: SelectionPoint) -> SelectionPoint:
         from scipy import optimize
 
         strengths, axes = np.linalg.eigh(start.safe_information)
@@ -229,7 +229,7 @@ class SelectionPoint:
     @cached_property
     def safe_information(self) -> Floats:
         scores = self.row_scores(self.selection.sample.rows)
-        return scores.T @ scores
+        return np.asarray(scores.T @ scores)
 
     @cached_property
     def information(self) -> Floats:

@@ -51,7 +51,7 @@ class Specification:
     definitions: dict[str, Expression] = field(default_factory=dict)
     constraints: list[Expression] = field(default_factory=list)
 
-    def with_auxiliary(self, terms: list[str]) -> "Specification":
+    def with_auxiliary(self, terms: list[str]) -> Specification:
         """Add saturated correlates (Graham, 2003), which leave the paths' meaning as it is."""
         terms = _distinct(term for term in terms if term not in self.observed)
         pairs = [*product(terms, self.observed), *combinations(terms, 2)]
@@ -73,7 +73,7 @@ class Specification:
         pairs = [Parameter(one, "~~", other) for one, other in combinations(roots, 2)]
         return [each.name for each in pairs if each.key not in keys]
 
-    def baseline(self) -> "Specification":
+    def baseline(self) -> Specification:
         """The model in which nothing covaries but the exogenous predictors."""
         names = [name for name in self.observed if name not in self.auxiliary]
         pairs = [(name, name) for name in names] + list(combinations(self.exogenous, 2))

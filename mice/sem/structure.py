@@ -235,7 +235,7 @@ class Implied:
         rows[:, s.covs] = self._cov_weights * mixed
         rows[:, s.intercepts] = by_means[i] * effects[j, s.heads[s.intercepts]]
         half = s.cell_basis[s.paths].T @ rows @ s.cell_basis
-        return half + half.T
+        return np.asarray(half + half.T)
 
     @property
     def _cov_weights(self) -> Floats:

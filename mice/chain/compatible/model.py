@@ -20,7 +20,7 @@ from mice.formulas.compiled import CompiledFormula, Term, compile_formula
 from mice.formulas.outcomes import Outcome
 from mice.formulas.parsing import parse_formula
 
-Arrays = dict[Hashable, Floats]
+type Arrays = dict[Hashable, Floats]
 
 
 class Variable:
@@ -68,7 +68,9 @@ class AnalysisModel:
     predictors: frozenset[Hashable]  # as columns that are not derived
     outcomes: frozenset[Hashable]
 
-    def current(self, workspace: Workspace, donated: frozenset[Hashable]) -> tuple[Arrays, Arrays]:
+    def current(
+        self, workspace: Workspace, donated: frozenset[Hashable]
+    ) -> tuple[Arrays, dict[Hashable, Mask]]:
         """Every variable's array, and for each follow-up a mask of the rows that lack it."""
         arrays, absent = {}, {}
         for name, variable in self.variables.items():

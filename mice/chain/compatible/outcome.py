@@ -25,7 +25,7 @@ _SLOPE_PRECISION = 0.04
 _SPLINES = ("bs(", "ns(", "cr(", "cs(", "cc(")
 _GRID, _WIDEST_GRID = 2048, 30.0  # points, and SDs
 # From linear predictors and outcomes to each row's log-likelihood, its slope and its curvature.
-RowTerms = Callable[[Floats, Floats], Iterator[Floats]]
+type RowTerms = Callable[[Floats, Floats], Iterator[Floats]]
 
 
 @dataclass(frozen=True, eq=False)

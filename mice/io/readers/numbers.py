@@ -61,7 +61,7 @@ def _parse(text: str, decimal: str) -> NDArray[Any] | None:
     kind = float if any(character in text for character in ".eEnN") else int
     try:
         return np.fromiter(map(kind, text.split()), np.float64 if kind is float else np.int64)
-    except (ValueError, OverflowError):  # whole numbers too long to hold are identifiers
+    except ValueError, OverflowError:  # whole numbers too long to hold are identifiers
         return None
 
 

@@ -77,13 +77,7 @@ def _objects(shape: list[int], items: list[Any]) -> Cells:
 def _strings(codes: Cells, texts: list[str], storage: str, uses_na: bool) -> Cells:
     cells = np.array([*texts, np.nan], dtype=object)[codes]
     storage = storage if importlib.util.find_spec("pyarrow") else "python"
-    if uses_na:
-        return pd.array(cells, dtype=pd.StringDtype(storage))
-    try:
-        dtype = pd.StringDtype(storage, na_value=np.nan)
-    except TypeError:  # pandas 2.2 holds such text as objects
-        return cells
-    return pd.array(cells, dtype=dtype)
+    return pd.array(cells, dtype=pd.StringDtype(storage, pd.NA if uses_na else np.nan))
 
 
 def _zoned(instants: Cells, zone: Any) -> Cells:

@@ -38,7 +38,7 @@ class Parquet(Writer):
             return field, pool
         try:
             cells = self._arrow.array(pool, from_pandas=True)
-        except (self._arrow.ArrowException, OverflowError, TypeError):
+        except self._arrow.ArrowException, OverflowError, TypeError:
             return self.as_text(field, pool, f"its values ({pool.dtype})")
         return replace(field, arrow_type=cells.type if pool.dtype == object else None), pool
 

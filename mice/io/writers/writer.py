@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mice.io.layouts import Arranged
 
 # One array for each field. The arrays may be the user's own, and are never written to.
-Table = list[Cells]
+type Table = list[Cells]
 
 _FROM_OBJECTS = {
     "boolean": "boolean",
@@ -168,5 +168,5 @@ def _from_objects(pool: pd.Series) -> pd.Series:
         if content in ("datetime", "datetime64"):
             return pd.to_datetime(cells)
         return cells.astype(_FROM_OBJECTS[content]) if content in _FROM_OBJECTS else pool
-    except (OverflowError, TypeError, ValueError):  # huge integers, or mixed time zones
+    except OverflowError, TypeError, ValueError:  # huge integers, or mixed time zones
         return pool
