@@ -57,9 +57,8 @@ def test_a_complete_copy_gives_the_exact_values():
 
 def test_indicators_of_one_factor_stay_one_hot():
     frame = correlated(300, "xy")
-    frame = frame.join(
-        pd.get_dummies(pd.cut(frame.pop("x"), [-9, -0.5, 0.5, 9], labels=list("uvw")), dtype=float)
-    )
+    factor = pd.cut(frame.pop("x"), [-9, -0.5, 0.5, 9], labels=list("uvw"))
+    frame = pd.concat([frame, pd.get_dummies(factor, dtype=float)], axis=1)
     for table in impute_checked(with_gaps(frame, share=0.3)):
         assert (table[list("uvw")].sum(axis=1) == 1).all()
 
