@@ -67,7 +67,9 @@ class Program:
             return 1
         rows, width = self.table.rows, self.table.layout.width
         size = (rows + 4 * width) * (width + _WORKING_COPIES)
-        return max(1, min(_MOST_IN_STEP, _CACHED // size))
+        # Steps by rows read only the gaps' rows, so more fit. A few long ones would gain nothing.
+        room = 3 * _CACHED if self.by_rows and size < 0.75 * _CACHED else _CACHED
+        return max(1, min(_MOST_IN_STEP, room // size))
 
 
 def compile_program(spec: Specification, cores: int = 1) -> Program:
