@@ -52,7 +52,11 @@ def measure(case, with_peers, with_others):
     impute = partial(mice.impute, frame, case.m, methods=case.method, seed=1, n_jobs=1)
     # A first, small run pays for the imports.
     mice.impute(frame.sample(300, random_state=1), 1, iterations=1, methods=case.method)
-    ours = cpu_seconds(partial(impute, iterations=SWEEPS), at_least=4) / (case.m * SWEEPS)
+
+    def per_sweep(at_least):
+        return cpu_seconds(partial(impute, iterations=SWEEPS), at_least) / (case.m * SWEEPS)
+
+    ours = per_sweep(4)
     row = {"table": f"{len(frame):,} x {frame.shape[1]}", "m": case.m, "ms": 1000 * ours}
     row["MB"] = peak_megabytes(partial(impute, iterations=1))
     if not with_peers:
@@ -60,7 +64,10 @@ def measure(case, with_peers, with_others):
     call = f"impute(data, method = {R_METHODS[case.method]})"
     seconds, row["R's MB"] = peers.r_mice(frame, chains, sweeps, call)
     theirs, is_numeric = {R: seconds}, all(dtype.kind == "f" for dtype in frame.dtypes)
-    if case.against == ITERATIVE or (with_others and is_numeric):
+    if case.against == ITERATIVE:  # a close target, so drift in the machine's speed must cancel
+        pairs = (peers.iterative_imputer(frame, sweeps) / per_sweep(1) for _ in range(11))
+        theirs[ITERATIVE] = ours * statistics.median(pairs)
+    elif with_others and is_numeric:
         theirs[ITERATIVE] = peers.iterative_imputer(frame, sweeps)
     if with_others and is_numeric and case.method is None:
         theirs["statsmodels"] = peers.statsmodels(frame, sweeps)

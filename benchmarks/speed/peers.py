@@ -31,7 +31,6 @@ def miceforest(frame, sweeps):
 
 
 def iterative_imputer(frame, sweeps):
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
     def run(sweeps):
@@ -41,7 +40,7 @@ def iterative_imputer(frame, sweeps):
 
     run(0)
     set_up = cpu_seconds(partial(run, 0))
-    return (cpu_seconds(partial(run, sweeps), at_least=4) - set_up) / sweeps + set_up / SWEEPS
+    return (cpu_seconds(partial(run, sweeps), at_least=1) - set_up) / sweeps + set_up / SWEEPS
 
 
 def _scaled(start, sweep, sweeps):
