@@ -24,10 +24,11 @@ from mice.parallel.progress import Progress
 from mice.parallel.team import Helper, Team
 from mice.parallel.threads import single_threaded
 
-# All in seconds. A process takes half of one to start. Threads start at once and share their
-# memory, but gain only where steps are long enough to run mostly outside the interpreter.
+# All in seconds. A process takes half of one to start or, on a slow machine, a whole one. Threads
+# start at once and share their memory, but gain only where steps are long enough to run mostly
+# outside the interpreter.
 _TRIAL = 0.02
-_WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 0.9, 0.15
+_WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 1.5, 0.15
 _LONG_STEP, _SHORT_RUN = 0.002, 4.0
 _ALWAYS_THREADS = 100_000  # rows
 
