@@ -112,7 +112,7 @@ def import_time():
 JOBS = {
     "import": import_time,
     "cores-tiny": partial(cores, (500, 3), 20),
-    "cores-short": partial(cores, (1_000, 20), 40),
+    "cores-short": partial(cores, (1_000, 20), 40, 11),
     "cores-five-seconds": partial(cores, (10_000, 20), 50),
     "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
     "cores-medium-table": partial(cores, (50_000, 20), 10),
