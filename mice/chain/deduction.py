@@ -134,7 +134,7 @@ class Deductions:
 
 
 def _steps(table: Table, group: Relations) -> list[Deduce]:
-    missing = np.isnan(np.array([table.values[name] for name in group.members])).T
+    missing = group.gaps_in(table.values)
     rows = np.flatnonzero(missing.any(axis=1))
     patterns, which = np.unique(missing[rows], axis=0, return_inverse=True)
     solutions = [group.solve(pattern) for pattern in patterns]

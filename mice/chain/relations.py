@@ -32,6 +32,10 @@ class Relations:
         members = tuple(self.members[member] for member in order)
         return Relations(members, self.totals, self.matrix[:, [*order, -1]])
 
+    def gaps_in(self, values: Mapping[Hashable, Floats]) -> Mask:
+        """Which members are missing, with one row for each row of the table."""
+        return np.isnan(np.array([values[name] for name in self.members])).T
+
     def solve(self, missing: Mask) -> dict[int, Floats]:
         """For a pattern of gaps: the members to deduce, each with its weights on the others."""
         reduced, pivots = self.matrix.copy(), {}

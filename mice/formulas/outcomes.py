@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mice.arrays import Floats
+from mice.arrays import Floats, Mask
 from mice.errors import MiceError, listing
 from mice.formulas.factors import Factor, Values
 
@@ -52,9 +52,8 @@ class Outcome:
             return np.where((y[:, 1:] == 0) | (y[:, 1:] == 1), y, np.nan)
         y = y.ravel()
         if self.family == "binomial":
-            return np.asarray(
-                np.where(y == self._pair[1], 1.0, np.where(y == self._pair[0], 0.0, np.nan))
-            )
+            is_event: Mask = y == self._pair[1]
+            return np.where(is_event | (y == self._pair[0]), is_event, np.nan)
         return np.where(y >= 0, y, np.nan) if self.family == "poisson" else y
 
     def _check_events(self, event: Floats) -> None:

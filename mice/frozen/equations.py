@@ -124,7 +124,7 @@ def _exclusions(
     They are those of the likely patterns of gaps. The last set is all members, and suits any.
     """
     members, size = group.members, len(group.members)
-    seen = np.unique(np.isnan(np.array([spec.values[name] for name in members])).T, axis=0)
+    seen = np.unique(group.gaps_in(spec.values), axis=0)
     patterns = [*seen, np.ones(size, dtype=bool)]
     # Indicators of one variable, which go missing together, are the usual all-binary relation.
     if any(spec.columns[name].kind is Kind.NUMERIC for name in members):

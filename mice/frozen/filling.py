@@ -184,7 +184,7 @@ class Filler:
         elif drawing:
             values = column.support.take(column.support.searchsorted(solved[0]), mode="clip")
         else:
-            values = np.minimum(np.maximum(solved[0], column.support[0]), column.support[-1])
+            values = solved[0].clip(column.support[0], column.support[-1])
         if (bounds := self._model.bounds[name]) and column.kind is Kind.NUMERIC:
             limiting = {c: numbers_in(self._table.originals[c])[place.rows] for c in bounds.columns}
             values = values.clip(*map(column.standardise, bounds.per_row(len(values), limiting)))

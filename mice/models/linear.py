@@ -82,5 +82,6 @@ def _choose_penalty(products: Floats) -> tuple[Scalars, Scalars]:
     rss = np.maximum(centred[..., -1, -1:] - (signal / totals).sum(-1), _RIDGE * n)
     deviance = (n - 1) * np.log(rss) + np.log(totals / penalties[..., None]).sum(-1)
     posterior = special.softmax(np.log(_R_SQUARED * (1 - _R_SQUARED)) - deviance / 2, -1)
-    penalty = np.maximum(np.exp(np.vecdot(posterior, np.log(penalties))), _RIDGE * n)
+    log_penalty = np.vecdot(posterior, np.log(penalties))
+    penalty = np.maximum(np.exp(log_penalty), _RIDGE * n)
     return penalty, 1 + (strengths / (strengths + spread(penalty))).sum(-1)

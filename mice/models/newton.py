@@ -51,7 +51,7 @@ class Mode(NamedTuple):
 
 
 # It yields a point to evaluate, or None to get the factor of the information there, or its result.
-_Search = Generator[Floats | Mode | None, Any]
+type _Search = Generator[Floats | Mode | None, Any]
 
 
 def maximise(
