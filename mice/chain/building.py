@@ -156,14 +156,15 @@ class Builder:
             gated=name in self.follow_ups,
             factors=factors,
         )
-        self._share_products(draw, first)
+        self._share_products(draw, first, starting)
         return draw
 
-    def _share_products(self, draw: Draw, imputer: Imputer) -> None:
+    def _share_products(self, draw: Draw, imputer: Imputer, starting: bool) -> None:
         """Take the cross-products from the chain's own where that beats summing the fitted rows."""
         fitted, width, rows = draw.observed.count, self.spec.layout.width, self.table.rows
         upkeep = (rows - fitted) * width**2 + _UPKEEP
-        cheaper = upkeep < fitted * (len(draw.predictors) + 8) ** 2
+        is_paid_for = starting and isinstance(imputer, Normal)  # by the sweeps, or else undone
+        cheaper = is_paid_for or upkeep < fitted * (len(draw.predictors) + 8) ** 2
         linear = isinstance(imputer, PMM | Normal) and self.weights is None
         if not (linear and cheaper and fitted > rows / 2 and draw.place.block):
             return

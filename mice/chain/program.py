@@ -4,6 +4,8 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from mice.chain.building import Builder
 from mice.chain.clusters import Copy
 from mice.chain.deduction import Deduce
@@ -22,7 +24,7 @@ from mice.imputers.choice import STACKING
 type Step = Draw | Deduce | Derive | Copy
 
 _QUICK = STACKING | {BoxCox, Count, Nearest}
-_MOST_IN_STEP = 50
+_MOST_IN_STEP, _LEAST_OVERLAID = 50, 4
 _SWEEPS_PER_REFRESH = 10
 # A stack's designs and working copies of a column should stay in the cache. It counts numbers.
 _CACHED, _WORKING_COPIES = 800_000, 20
@@ -52,6 +54,21 @@ class Program:
         only_draws = not self.start and all(type(step) is Draw for step in self.sweep)
         return self.one_pass_is_exact and len(self.table.gaps) == 1 and only_draws
 
+    def overlays(self, chains: int) -> bool:
+        """Whether a stack of so many chains is faster with one design between them."""
+        return chains >= _LEAST_OVERLAID and self._can_overlay
+
+    @cached_property
+    def _can_overlay(self) -> bool:
+        table, steps = self.table, (*self.start, *self.sweep)
+        draws = [step for step in steps if isinstance(step, Draw) and _needs_no_design(step)]
+        fill_all = len(draws) == len(steps) and {draw.name for draw in draws} == {*table.gaps}
+        if not (self.by_rows and fill_all):
+            return False
+        # In a sweep, each of a row's filled cells is laid over it once for each of them.
+        gaps = np.bincount(np.concatenate([place.rows for place in table.gaps.values()]))
+        return bool(gaps @ gaps < 2 * table.rows * table.layout.width)
+
     def refreshes_after(self, sweep: int) -> bool:
         """Whether the cross-products are computed anew after this sweep."""
         # A huge derived value leaves much rounding behind. Normal draws alone leave next to none.
@@ -65,11 +82,23 @@ class Program:
         are_quick = all(type(draw.imputers[0]) in _QUICK for draw in draws)
         if not (are_quick and any(draw.can_stack() for draw in draws)):
             return 1
-        rows, width = self.table.rows, self.table.layout.width
-        size = (rows + 4 * width) * (width + _WORKING_COPIES)
+        overlaid = _CACHED // self._size(max(len(draw.place.rows) for draw in draws))
+        if self.overlays(overlaid):
+            return min(_MOST_IN_STEP, overlaid)
+        size = self._size(self.table.rows)
         # Steps by rows read only the gaps' rows, so more fit. A few long ones would gain nothing.
         room = 3 * _CACHED if self.by_rows and size < 0.75 * _CACHED else _CACHED
         return max(1, min(_MOST_IN_STEP, room // size))
+
+    def _size(self, rows: int) -> int:
+        """The numbers that a chain works on, if it holds so many rows of the design."""
+        width = self.table.layout.width
+        return (rows + 4 * width) * (width + _WORKING_COPIES)
+
+
+def _needs_no_design(draw: Draw) -> bool:
+    """Whether the cross-products and the gaps' rows are all that the step reads."""
+    return type(draw.imputers[0]) is Normal and draw.can_stack() and draw.shared_entries is not None
 
 
 def compile_program(spec: Specification, cores: int = 1) -> Program:

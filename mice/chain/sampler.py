@@ -12,6 +12,7 @@ from mice.chain.draw import Draw
 from mice.chain.events import NOTE, Event
 from mice.chain.fixed import FixedWorkspace
 from mice.chain.memory import keep_freed_memory
+from mice.chain.overlay import OverlaidWorkspace
 from mice.chain.program import Program, Step
 from mice.chain.workspace import Workspace
 from mice.errors import MiceError
@@ -101,6 +102,9 @@ def _stack(program: Program, states: list[ChainState], spare: Workspace | None) 
         return FixedWorkspace(program, len(states)).holding(cells)
     carried = [state.products for state in states if state.products is not None]
     products = np.array(carried) if len(carried) == len(states) else None
+    if program.overlays(len(states)):
+        common = spare if isinstance(spare, OverlaidWorkspace) else OverlaidWorkspace(program.table)
+        return common.holding(cells, products)
     return Workspace(program.table, cells, program.keeps_products, program.by_rows, spare, products)
 
 

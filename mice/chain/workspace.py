@@ -103,6 +103,9 @@ class Workspace:
             changed += matmul(step, nearby.mT)
             changed[..., own] += matmul(expanded, step.mT)
             self.products[..., own] = changed.mT
+        self._write_design(place, own, expanded)
+
+    def _write_design(self, place: Place, own: slice, expanded: Floats) -> None:
         put(self.design[..., own, :], place.rows, expanded)
 
     def _new_design(self, cores: int) -> Floats:

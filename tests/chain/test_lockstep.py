@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import mice
 from mice import stacks
 from mice.chain import building, program, sampler, workspace
+from mice.chain.overlay import OverlaidWorkspace
 from mice.imputers import PMM, Normal, Task
 from mice.models import products
 from tests.support import assert_same, correlated, with_gaps
@@ -198,3 +199,48 @@ def test_a_subclass_gets_one_chain_at_a_time():
     shapes = set()
     in_groups_of(5, with_gaps(correlated()), methods={"a": Own()})
     assert shapes == {2}
+
+
+def overlaid(frame, size=5, **options):
+    """The run, and whether its chains shared one design."""
+    real = OverlaidWorkspace.holding
+    with (
+        mock.patch.object(OverlaidWorkspace, "holding", autospec=True, side_effect=real) as holding,
+        mock.patch.object(sampler, "advance", side_effect=AssertionError("fell out of step")),
+    ):
+        return in_groups_of(size, frame, methods="normal", **options), holding.called
+
+
+@pytest.mark.parametrize(
+    ("options", "shares"),
+    [
+        ({}, True),
+        ({"iterations": 12}, True),
+        ({"shift": {"a": 1.0}}, True),
+        ({"m": 9}, True),
+        ({"bounds": {"a": (-1, 1)}}, False),
+        ({"only_if": {"a": lambda d: d.half == 1}}, False),
+        ({"derived": {"square": lambda d: d.a**2}}, False),
+    ],
+)
+def test_chains_that_share_a_design_end_as_they_would_alone(options, shares):
+    frame = table(5001, ["number"] * 8, 0.15, 1)
+    frame["group"] = pd.Categorical.from_codes(frame.index % 5, [*"vwxyz"])
+    if "only_if" in options:
+        frame.loc[frame.half == 0, "a"] = np.nan
+    together, shared = overlaid(frame, **options)
+    assert shared == shares
+    assert_same_chains(together, in_groups_of(1, frame, methods="normal", **options))
+
+
+@pytest.mark.parametrize("pause", [3, 10])
+def test_chains_that_share_a_design_may_pause(pause):
+    frame = table(5001, ["number"] * 8, 0.15, 1)
+    paused, shared = overlaid(frame, iterations=pause)
+    assert shared
+    whole = in_groups_of(1, frame, methods="normal", iterations=13)
+    assert_same_chains(paused.extend(iterations=13 - pause, n_jobs=1), whole)
+
+
+def test_chains_keep_their_own_designs_where_rows_have_many_gaps():
+    assert not overlaid(table(5001, ["number"] * 30, 0.4, 1))[1]
