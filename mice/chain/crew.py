@@ -125,7 +125,9 @@ class Crew:
 
     def _start_in_threads(self, cores: int) -> None:
         if self._program.design_is_fixed:
-            self._spares.append(FixedWorkspace(self._program, 1, cores))
+            common = FixedWorkspace(self._program, 1, cores)
+            common.prepare(self._program, cores)
+            self._spares.append(common)
         self._recruit(processes=False, threads=True, common=self._spares)
 
     def _recruit(self, *, processes: bool, threads: bool, common: Sequence[Workspace] = ()) -> None:

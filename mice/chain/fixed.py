@@ -1,13 +1,19 @@
 """One design for all chains, where no model reads a filled cell."""
 
+from collections.abc import Callable
 from copy import copy
+from functools import partial
+from operator import call
 
 import numpy as np
 
 from mice.arrays import Floats, Ints
+from mice.chain.draw import Draw
 from mice.chain.program import Program
 from mice.chain.table import Place
 from mice.chain.workspace import Workspace
+from mice.imputers import PMM
+from mice.parallel.columns import map_columns
 
 
 class FixedWorkspace(Workspace):
@@ -18,6 +24,15 @@ class FixedWorkspace(Workspace):
         super().__init__(program.table, empty, program.keeps_products, program.by_rows, cores=cores)
         self.design.flags.writeable = False
         self._at_gaps: dict[tuple[int, int], Floats] = {}
+
+    def prepare(self, program: Program, cores: int) -> None:
+        """Share out what each thread's first chain would otherwise work out for itself."""
+        chain, draws = self.of_chain(0, {}), [s for s in program.sweep if isinstance(s, Draw)]
+        chores: list[Callable[[], object]] = [
+            *(partial(chain.at, draw.place.rows, briefly=True) for draw in draws),
+            *(partial(getattr, d.observed, "support") for d in draws if type(d.imputers[0]) is PMM),
+        ]
+        list(map_columns(call, chores, cores))
 
     def holding(self, cells: Floats) -> FixedWorkspace:
         """The same design, for as many other chains."""

@@ -61,7 +61,10 @@ def _read_numbers(
     centre = float(ordered[len(ordered) // 2])
     # Dividing first keeps the squares of very large or small numbers in range.
     spread = float(values[-1] - values[0])
-    scale = spread * float(((observed - centre) / spread).std()) if spread else 1.0
+    del rows, order, ordered  # a long column's copies are slow to fetch, so let the next reuse them
+    observed -= centre
+    observed /= spread or 1.0
+    scale = spread * float(observed.std()) or 1.0
     whole = bool((values == np.rint(values)).all())
     column = Column(name, kind, distinct, (values - centre) / scale, centre, scale, whole)
     return column, column.standardise(numbers)
