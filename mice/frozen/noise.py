@@ -11,9 +11,11 @@ from mice.arrays import Floats, Ints
 type Keys = NDArray[np.uint64]
 
 _TICKS = 2.0**20
-# The constants of SplitMix64 (Steele, Lea and Flood 2014).
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+# The constants of SplitMix64 (Steele, Lea and Flood 2014). NumPy takes arrays faster than numbers.
+_STEP, _FIRST, _SECOND = (
+    np.array(odd, np.uint64) for odd in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
+_SHIFTS = tuple(np.array(bits, np.uint64) for bits in (30, 27, 31))
 
 
 def row_keys(values: Floats, seed: int) -> Keys:
@@ -68,9 +70,9 @@ class KeyedNoise:
 
 
 def _mix(keys: Keys) -> Keys:
-    keys = (keys ^ (keys >> np.uint64(30))) * _FIRST
-    keys = (keys ^ (keys >> np.uint64(27))) * _SECOND
-    return keys ^ (keys >> np.uint64(31))
+    keys = (keys ^ (keys >> _SHIFTS[0])) * _FIRST
+    keys = (keys ^ (keys >> _SHIFTS[1])) * _SECOND
+    return keys ^ (keys >> _SHIFTS[2])
 
 
 def _unit(keys: Keys) -> Floats:
