@@ -4,6 +4,7 @@ Chains differ only in their filled cells, so one design stays in the cache where
 """
 
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from mice.arrays import Floats, Ints
 from mice.chain.table import Place, Table
 from mice.chain.workspace import Workspace
 from mice.stacks import gram
+
+# Keeping every step's rows copies each row of the design once for each of its gaps.
+_MOST_COPIES = 4
+
+
+class _Overlay(NamedTuple):
+    """The design at some rows."""
+
+    positions: Ints  # of the filled cells in it
+    slots: Ints  # which cells those are
+    kept: Floats | None
 
 
 class OverlaidWorkspace(Workspace):
@@ -27,7 +39,7 @@ class OverlaidWorkspace(Workspace):
             self._positions[slots] = rows * table.layout.width + block.start
         self._slots = np.full(self._common.shape, -1, np.int32)
         self._slots.put(self._positions, np.arange(table.cells))
-        self._overlays: dict[int, tuple[Ints, Ints]] = {}
+        self._overlays: dict[int, _Overlay] = {}
 
     def holding(self, cells: Floats, products: Floats | None) -> OverlaidWorkspace:
         """The same design, for other chains. `products` are those of their cells, if known."""
@@ -38,12 +50,14 @@ class OverlaidWorkspace(Workspace):
         return view
 
     def at(self, rows: Ints, *, briefly: bool = False) -> Floats:
-        positions, slots = self._overlay(rows)
-        taken = np.empty((len(self.cells), len(rows), self._common.shape[1]))
-        first = self._common.take(rows, 0, taken[0], "wrap")
-        for own, cells in zip(taken, self._filled, strict=True):
-            own[:] = first
-            own.ravel()[positions] = cells.take(slots, mode="wrap")
+        if id(rows) not in self._overlays:  # a step's rows last as long as the program
+            self._overlays[id(rows)] = self._overlay(rows)
+        positions, slots, kept = self._overlays[id(rows)]
+        common = self._common.take(rows, 0, mode="wrap") if kept is None else kept
+        taken = np.empty((len(self.cells), *common.shape))
+        for own, cells in zip(taken, self._filled.take(slots, 1, mode="wrap"), strict=True):
+            own[:] = common
+            own.ravel()[positions] = cells
         return taken.mT
 
     def refresh(self) -> None:
@@ -53,13 +67,12 @@ class OverlaidWorkspace(Workspace):
     def _write_design(self, place: Place, own: slice, expanded: Floats) -> None:
         self._filled[:, place.slots] = expanded[:, 0]
 
-    def _overlay(self, rows: Ints) -> tuple[Ints, Ints]:
-        """Where the design at these rows has filled cells, and which they are."""
-        if id(rows) not in self._overlays:  # a step's rows last as long as the program
-            slots = self._slots.take(rows, 0).ravel()
-            positions = np.flatnonzero(slots >= 0)
-            self._overlays[id(rows)] = positions, slots.take(positions).astype(np.intp)
-        return self._overlays[id(rows)]
+    def _overlay(self, rows: Ints) -> _Overlay:
+        slots = self._slots.take(rows, 0).ravel()
+        positions = np.flatnonzero(slots >= 0)
+        has_room = self.table.cells <= _MOST_COPIES * self.table.rows
+        kept = self._common.take(rows, 0) if has_room else None
+        return _Overlay(positions, slots.take(positions).astype(np.intp), kept)
 
     def _new_products(self) -> Floats:
         if not self._filled.any():  # new chains are all alike

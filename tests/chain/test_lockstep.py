@@ -234,8 +234,9 @@ def test_chains_that_share_a_design_end_as_they_would_alone(options, shares):
 
 
 @pytest.mark.parametrize("pause", [3, 10])
-def test_chains_that_share_a_design_may_pause(pause):
-    frame = table(5001, ["number"] * 8, 0.15, 1)
+@pytest.mark.parametrize("columns", [8, 32])  # the wider has no room to keep each step's rows
+def test_chains_that_share_a_design_may_pause(pause, columns):
+    frame = table(5001, ["number"] * columns, 0.15, 1)
     paused, shared = overlaid(frame, iterations=pause)
     assert shared
     whole = in_groups_of(1, frame, methods="normal", iterations=13)
