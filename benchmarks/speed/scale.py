@@ -109,14 +109,15 @@ def import_time():
         print(f"{code}: {seconds(code):.2f} s")
 
 
+# The jobs that vary most get more programs.
 JOBS = {
     "import": import_time,
     "cores-tiny": partial(cores, (500, 3), 20),
     "cores-short": partial(cores, (1_000, 20), 40, 11),
-    "cores-five-seconds": partial(cores, (10_000, 20), 50),
-    "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50),
+    "cores-five-seconds": partial(cores, (10_000, 20), 26, 15),
+    "cores-ten-seconds": partial(cores, (10_000, 20), 50),
+    "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50, 15),
     "cores-medium-table": partial(cores, (50_000, 20), 10),
-    # Long tables vary most, so they get more programs.
     "cores-long-table": partial(cores, (200_000, 20), 4, 15),
     "cores-long-normal": partial(cores, (400_000, 20), 6, 15, methods="normal"),
     "cores-long-narrow": partial(cores, (1_000_000, 5), 4, 15),
