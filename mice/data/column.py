@@ -40,8 +40,8 @@ class Column:
     ----------
     distinct
         The distinct observed values in order, in the column's own dtype.
-    support
-        Their encoded values.
+    numbers
+        Those as floats or, for levels, their codes.
     centre, scale
         A number is encoded as (number - centre) / scale.
     whole
@@ -53,11 +53,16 @@ class Column:
     name: Hashable
     kind: Kind
     distinct: Cells
-    support: Floats
+    numbers: Floats
     centre: float = 0.0
     scale: float = 1.0
     whole: bool = False
     remark: str = ""
+
+    @cached_property
+    def support(self) -> Floats:
+        """The distinct values, encoded. A complete column seldom needs this copy."""
+        return self.standardise(self.numbers)
 
     @property
     def dtype(self) -> Any:

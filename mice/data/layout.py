@@ -61,7 +61,7 @@ class Layout:
 
 def can_predict(column: Column) -> bool:
     too_wide = column.kind is Kind.NOMINAL and len(column.support) > MOST_INDICATORS
-    return column.kind in MODELLED and len(column.support) > 1 and not too_wide
+    return column.kind in MODELLED and len(column.numbers) > 1 and not too_wide
 
 
 def make_layout(columns: Iterable[Column], values: Mapping[Hashable, Floats]) -> Layout:

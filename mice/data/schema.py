@@ -66,7 +66,7 @@ def _read_numbers(
     observed /= spread or 1.0
     scale = spread * float(observed.std()) or 1.0
     whole = bool((values == np.rint(values)).all())
-    column = Column(name, kind, distinct, (values - centre) / scale, centre, scale, whole)
+    column = Column(name, kind, distinct, values, centre, scale, whole)
     return column, column.standardise(numbers)
 
 
