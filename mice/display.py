@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import SupportsIndex
 
-import pandas as pd
+from mice.lazy import pd
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
     """Lines of text and tables, in reading order."""
 
-    parts: tuple[str | pd.DataFrame, ...]
+    parts: "tuple[str | pd.DataFrame, ...]"
 
     def __repr__(self) -> str:
         return "\n".join(

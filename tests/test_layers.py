@@ -11,8 +11,8 @@ PACKAGE = Path(mice.__file__).parent
 # A module may import from the parts before its own. Only a result's methods, such as .plot() or
 # .export(), reach forward, and they import when they are called.
 LAYERS = (
-    *("version", "errors", "arrays", "stacks", "display", "simulate", "parallel", "data", "models"),
-    *("formulas", "pooling", "imputers", "chain", "frozen", "analysis", "missingness"),
+    *("version", "lazy", "errors", "arrays", "stacks", "display", "simulate", "parallel", "data"),
+    *("models", "formulas", "pooling", "imputers", "chain", "frozen", "analysis", "missingness"),
     *("likelihood", "sem", "diagnostics", "mnar", "comparison", "io", "plots", "reporting"),
     *("sklearn", "testing", "cli"),
 )

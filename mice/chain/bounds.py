@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats
 from mice.chain.events import Event
@@ -14,6 +13,7 @@ from mice.data.frames import require_columns
 from mice.data.numbers import to_number, to_numbers
 from mice.display import plural
 from mice.errors import MiceError
+from mice.lazy import pd
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats, Ints
 from mice.chain.draw import Draw
@@ -16,6 +15,7 @@ from mice.data.column import MODELLED, Column, Kind
 from mice.data.layout import Layout
 from mice.errors import MiceError
 from mice.imputers.observed import Observed
+from mice.lazy import pd
 from mice.models.random_intercept import Clusters, linear_intercepts, logistic_intercepts
 
 _MOST_SPLITS = 8

@@ -11,6 +11,7 @@ from mice.chain.program import Program
 from mice.chain.rota import Rota, Turn
 from mice.chain.sampler import ChainState, advance
 from mice.chain.workspace import Workspace
+from mice.data.packing import PACKING
 from mice.parallel.backends import (
     count_cores,
     for_joblib,
@@ -141,7 +142,7 @@ class Crew:
         run = partial(_run, self._program, self._progress)
         if self.cores > 1 and processes:
             self._processes = start_processes(
-                partial(run, []), self.cores - 1, insist=self._n_jobs != "auto"
+                partial(run, []), self.cores - 1, insist=self._n_jobs != "auto", reducers=PACKING
             )
         helpers: list[Helper[Turn]] = [*self._processes]
         if threads and not helpers:

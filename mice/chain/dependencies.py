@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
-import pandas as pd
 
 from mice.chain.events import Event
 from mice.chain.options import Options
@@ -14,6 +13,7 @@ from mice.data.frames import as_series, cells_of
 from mice.data.numbers import to_numbers
 from mice.display import plural
 from mice.errors import MiceError
+from mice.lazy import pd
 
 
 @dataclass(frozen=True)

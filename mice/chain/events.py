@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-import pandas as pd
-
 from mice.display import plural
 from mice.errors import warn
+from mice.lazy import pd
 
 # Events of this kind are recorded, but are not worth a warning.
 NOTE = "note"

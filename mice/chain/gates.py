@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats, Mask
 from mice.chain.events import Event
@@ -14,6 +13,7 @@ from mice.chain.table import Place, Table
 from mice.chain.workspace import Workspace
 from mice.display import plural
 from mice.errors import MiceError
+from mice.lazy import pd
 
 
 @dataclass(frozen=True, eq=False)

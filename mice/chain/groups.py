@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats, Ints
 from mice.data.numbers import to_numbers
 from mice.display import plural
 from mice.errors import MiceError
+from mice.lazy import pd
 
 
 def read_groups(frame: pd.DataFrame, by: tuple[Hashable, ...]) -> dict[Hashable, Ints]:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mice.chain.compiling import compile_program
 from mice.chain.crew import cores_at_once
 from mice.chain.decoding import decode_chains
 from mice.chain.events import warn_of
 from mice.chain.imputations import Imputations, Run
 from mice.chain.memory import require_memory
 from mice.chain.options import Options, read_options
-from mice.chain.program import compile_program
 from mice.chain.review import describe_plan, review
 from mice.chain.runner import run_chains
 from mice.chain.sampler import ChainState, new_chain

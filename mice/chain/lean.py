@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Floats, Ints
 from mice.data.column import Column, Kind
 from mice.imputers.observed import Observed
+from mice.lazy import pd
 
 # Up to this many cells, a second copy of them costs less than computing it again.
 MOST_HELD = 5_000_000

@@ -4,11 +4,10 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
-
 from mice.data.frames import as_names, require_columns
 from mice.errors import MiceError, require_choice
 from mice.formulas.outcomes import FAMILIES
+from mice.lazy import pd
 
 type FrameFunction = Callable[[pd.DataFrame], Any]
 

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats
 from mice.chain.dependencies import Dependencies
@@ -15,6 +14,7 @@ from mice.chain.shifts import Responded
 from mice.data.column import Column, Kind
 from mice.data.layout import MOST_INDICATORS, Layout
 from mice.errors import MiceError
+from mice.lazy import pd
 
 # Unless the user lists them, a model has at most this many design variables, and beyond the
 # smaller number no more than two for each observed cell.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Mask
 from mice.chain.options import FrameFunction
 from mice.data.frames import cells_of, frame_of, with_cells
 from mice.errors import MiceError, MissingFunction
+from mice.lazy import pd
 
 _PROBE_ROWS = 200
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from mice.arrays import Floats, Ints, Mask
 from mice.chain.groups import require_complete
@@ -20,6 +18,7 @@ from mice.data.schema import read_column
 from mice.errors import MiceError, listing, require_choice
 from mice.imputers import PMM, Imputer, Nearest
 from mice.imputers.function import Function
+from mice.lazy import pd, special
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Floats, Mask
 from mice.chain.bounds import numbers_in
@@ -13,6 +12,7 @@ from mice.chain.rules import Rule
 from mice.chain.table import Table
 from mice.data.frames import as_series, cells_of, with_cells
 from mice.errors import MiceError, listing
+from mice.lazy import pd
 
 
 class Snapshot:

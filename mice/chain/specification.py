@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats
 from mice.chain.bounds import Bounds, read_bounds
@@ -26,6 +25,7 @@ from mice.data.schema import carried_column, read_column
 from mice.errors import MiceError
 from mice.imputers import Imputer
 from mice.imputers.choice import as_imputer, default_imputer
+from mice.lazy import pd
 from mice.parallel.columns import map_columns
 
 
@@ -40,7 +40,7 @@ class ColumnModel:
 @dataclass(frozen=True, eq=False)
 class Specification:
     options: Options
-    frame: pd.DataFrame  # with any new derived columns
+    frame: "pd.DataFrame"  # with any new derived columns
     columns: dict[Hashable, Column]
     values: Mapping[Hashable, Floats]  # encoded, with NaN for gaps
     missing: dict[Hashable, int]

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import pandas as pd
-
 from mice.arrays import Floats, Ints
 from mice.chain.bounds import Bounds
 from mice.chain.dependencies import Dependencies
 from mice.data.column import Column
 from mice.data.layout import Block, Layout
+from mice.lazy import pd
 
 
 class Place(NamedTuple):
@@ -38,7 +37,7 @@ class Table:
     gaps: dict[Hashable, Place]  # of the columns that are filled in
     layout: Layout
     rules: Dependencies
-    originals: dict[Hashable, pd.Series]  # of the columns that rules and bounds read
+    originals: "dict[Hashable, pd.Series]"  # of the columns that rules and bounds read
 
     @cached_property
     def cells(self) -> int:

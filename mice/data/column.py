@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Floats, look_up
 from mice.data.frames import as_series, with_cells
 from mice.data.numbers import from_numbers, holds_any_number, to_numbers
 from mice.errors import MiceError
+from mice.lazy import pd
 
 # Standardised values this close to an observed one are that value.
 _SAME = 1e-9

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Ints
 from mice.errors import MiceError, listing, suggestion
+from mice.lazy import pd
 
 
 def as_frame(data: Any) -> pd.DataFrame:

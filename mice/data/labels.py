@@ -6,11 +6,11 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Ints
 from mice.data.layout import MOST_INDICATORS
 from mice.errors import MiceError, listing
+from mice.lazy import pd
 
 _GAP_WORDS = {"", ".", "?", "-", "na", "n/a", "nan", "null", "#n/a"}
 # Up to this many distinct numbers may well be codes, as in "1", "2", "3+".

@@ -6,9 +6,9 @@ import numbers
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Floats
+from mice.lazy import pd
 
 _DAY = np.timedelta64(1, "D")
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal"}

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Hashable
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats, Ints
 from mice.data.column import MODELLED, Column, Kind
@@ -11,6 +10,7 @@ from mice.data.frames import cells_of
 from mice.data.labels import check_labels, looks_like_identifier
 from mice.data.numbers import to_numbers
 from mice.errors import MiceError
+from mice.lazy import pd
 
 
 def read_column(

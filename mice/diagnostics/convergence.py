@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mice.arrays import Floats, Ints, Mask
+from mice.chain.compiling import compile_program
 from mice.chain.drift import drift
 from mice.chain.imputations import Imputations, Run, given_frame
-from mice.chain.program import compile_program
 from mice.chain.specification import specify
 from mice.chain.traces import Statistic
 from mice.data.numbers import to_numbers

@@ -6,13 +6,13 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from mice.arrays import Floats, Ints
 from mice.errors import MiceError
 from mice.formulas.functions import AsLevels, formula_functions
 from mice.formulas.parsing import Expression, variable
+from mice.lazy import pd
 
 # Numbers in their own units, or level codes.
 type Values = Mapping[Hashable, NDArray[Any]]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mice.chain.compiling import compile_program
 from mice.chain.events import warn_of
 from mice.chain.groups import read_groups
 from mice.chain.memory import require_memory
 from mice.chain.options import Options
-from mice.chain.program import compile_program
 from mice.chain.review import describe_plan, review
 from mice.chain.rules import Rule, probe_frame
 from mice.chain.runner import run_chains

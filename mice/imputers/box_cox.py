@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from mice.arrays import Floats
 from mice.data.column import Column, Kind
@@ -11,6 +10,7 @@ from mice.imputers.noise import Noise
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
 from mice.imputers.truncation import truncated_normal
+from mice.lazy import special
 from mice.models.linear import fit_linear
 
 _POWERS = np.array([1.0, 0.5, 0.25, 0.0])

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from mice.arrays import Floats
 from mice.data.column import Column, Kind
@@ -12,6 +11,7 @@ from mice.imputers.noise import Noise
 from mice.imputers.priors import FLAT, slope_penalty
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
+from mice.lazy import special
 from mice.models.glm import NegativeBinomialGlm, PoissonGlm
 from mice.models.newton import maximise
 

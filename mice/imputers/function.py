@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Floats, Ints
 from mice.data.column import Column, Kind
@@ -14,6 +13,7 @@ from mice.errors import listing
 from mice.imputers.noise import Noise
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
+from mice.lazy import pd
 
 
 @dataclass(frozen=True)

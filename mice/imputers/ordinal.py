@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from mice.arrays import Floats
 from mice.data.column import Column, Kind
@@ -12,6 +11,7 @@ from mice.imputers.noise import Noise
 from mice.imputers.priors import FLAT, slope_penalty
 from mice.imputers.protocol import Imputer, LevelConditional
 from mice.imputers.task import Task
+from mice.lazy import special
 from mice.models.newton import maximise
 from mice.models.proportional_odds import ProportionalOddsModel
 from mice.stacks import Random, matvec

@@ -1,11 +1,11 @@
 """Draws that stay between limits without piling up on them."""
 
 import numpy as np
-from scipy import special
 
 from mice.arrays import Floats
 from mice.imputers.noise import Noise
 from mice.imputers.protocol import Conditional
+from mice.lazy import special
 
 _TRIES = 30
 _LEAST_SD = 0.05

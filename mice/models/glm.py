@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
 from mice.arrays import Floats
+from mice.lazy import special
 from mice.models.products import weighted_products
 from mice.stacks import matvec
 

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from mice.arrays import Floats
+from mice.lazy import special
 from mice.models.cholesky import colour, factorise
 from mice.stacks import Random, Scalars, diagonal, spread
 
@@ -14,7 +14,7 @@ from mice.stacks import Random, Scalars, diagonal, spread
 _RIDGE = 1e-10
 _ALIASED = math.sqrt(1e-7)
 _LEAST_DF = 3.0
-_R_SQUARED = special.expit(np.arange(-6.0, 12.0, 0.5))
+_LOGIT_R_SQUARED = np.arange(-6.0, 12.0, 0.5)
 
 
 class LinearFit(NamedTuple):
@@ -77,11 +77,12 @@ def _choose_penalty(products: Floats) -> tuple[Scalars, Scalars]:
     strengths, axes = np.linalg.eigh(centred[..., :-1, :-1])
     strengths = np.maximum(strengths, 0.0)
     signal = (centred[..., -1:, :-1] @ axes) ** 2
-    penalties = spread(np.maximum(strengths.sum(-1) / n, 1e-3)) * (1 - _R_SQUARED) / _R_SQUARED
+    r_squared = special.expit(_LOGIT_R_SQUARED)
+    penalties = spread(np.maximum(strengths.sum(-1) / n, 1e-3)) * (1 - r_squared) / r_squared
     totals = strengths[..., None, :] + penalties[..., None]
     rss = np.maximum(centred[..., -1, -1:] - (signal / totals).sum(-1), _RIDGE * n)
     deviance = (n - 1) * np.log(rss) + np.log(totals / penalties[..., None]).sum(-1)
-    posterior = special.softmax(np.log(_R_SQUARED * (1 - _R_SQUARED)) - deviance / 2, -1)
+    posterior = special.softmax(np.log(r_squared * (1 - r_squared)) - deviance / 2, -1)
     log_penalty = np.vecdot(posterior, np.log(penalties))
     penalty = np.maximum(np.exp(log_penalty), _RIDGE * n)
     return penalty, 1 + (strengths / (strengths + spread(penalty))).sum(-1)

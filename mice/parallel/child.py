@@ -63,7 +63,7 @@ def _send(pipe: IO[bytes], *pickled: bytes) -> None:
 def _serve_one_function(requests: IO[bytes], answers: IO[bytes], idle_seconds: float) -> None:
     timeout = threading.Timer(idle_seconds, os._exit, [0])
     timeout.start()
-    gc.disable()  # unpickling imports pandas and SciPy, and collections would slow that by a tenth
+    gc.disable()  # unpickling imports libraries, and collections would slow that by a tenth
     function = pickle.load(requests)
     gc.enable()
     timeout.cancel()

@@ -13,6 +13,8 @@ import cloudpickle
 
 from mice.parallel.child import Child
 
+type Reducers = dict[type, Callable[[Any], Any]]
+
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NEVER_OWN = ("mice", "__main__")  # what a script or notebook defines is sent as it stands
 _idle: list[Child] = []
@@ -25,16 +27,19 @@ def has_idle_process() -> bool:
     return any(child.is_alive() for child in _idle)
 
 
-def start_processes(job: Callable[[Any], Any], count: int, *, insist: bool) -> list[Process]:
+def start_processes(
+    job: Callable[[Any], Any], count: int, *, insist: bool, reducers: Reducers | None = None
+) -> list[Process]:
     """None if the job cannot be sent, as when a user's function holds a lock.
 
     Another process imports the user's own modules anew, and so misses whatever has been set in them
-    since. Jobs that use one stay here unless the user insists.
+    since. Jobs that use one stay here unless the user insists. `reducers` say how to pickle some
+    classes for this journey.
     """
     if getattr(sys, "frozen", False):  # a bundled application would start itself again
         return []
     pickled = _Pieces()
-    pickler = _Pickler(pickled)
+    pickler = _Pickler(pickled, reducers or {})
     try:
         pickler.dump(job)
     except Exception:
@@ -51,7 +56,10 @@ class _Pieces(list[bytes]):
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    found_own_module = False
+    def __init__(self, file: _Pieces, reducers: Reducers) -> None:
+        self.dispatch_table = cloudpickle.Pickler.dispatch_table | reducers
+        self.found_own_module = False
+        super().__init__(file)
 
     def persistent_id(self, value: object) -> None:
         if isinstance(value, type | FunctionType):

@@ -3,6 +3,7 @@
 import _thread
 import importlib
 import os
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -10,10 +11,15 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 import mice
 from mice.chain import crew
+from mice.chain.rota import Turn
+from mice.chain.sampler import new_chain
+from mice.parallel import processes
+from mice.parallel.processes import start_processes
 from tests.support import assert_same, correlated, with_gaps
 
 FRAME = with_gaps(correlated(100)).assign(g=lambda d: (d.b > 0).mask(d.index % 7 == 0))
@@ -67,6 +73,42 @@ def test_another_process_gives_the_values_of_one_core(tmp_path, processes_at_onc
     imp = mice.impute(FRAME, methods=method, n_jobs=2, **RUN)
     assert len(set(workers(tmp_path))) == 2
     assert_same(imp, mice.impute(FRAME, methods="pmm", n_jobs=1, **RUN))
+
+
+LABELLED = FRAME.assign(
+    text=lambda d: np.where(d.a > 0, "up", "down"),
+    band=lambda d: pd.cut(d.b, 3),
+    count=lambda d: (10 * d.b).round().astype("Int64"),
+    site=np.arange(len(FRAME)) // 10,
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "needs_pandas"),
+    [
+        ({}, False),
+        ({"cluster": "site", "bounds": {"a": (-2, 2)}, "shift": {"b": 1.0}}, False),
+        ({"analysis": "a ~ b * text + count"}, False),
+        ({"derived": {"both": lambda d: d.a * (d.band == d.band.cat.categories[0])}}, True),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::mice.MiceWarning")
+def test_a_helper_loads_pandas_only_for_rules(
+    monkeypatch, processes_at_once, options, needs_pandas
+):
+    sent = []
+    monkeypatch.setattr(processes, "_idle", [])
+    monkeypatch.setattr(processes, "_NEVER_OWN", ("mice", "tests"))  # so that the helper is kept
+    monkeypatch.setattr(crew, "_TRIAL", 0)
+    monkeypatch.setattr(
+        crew, "start_processes", lambda *a, **k: sent.extend(start_processes(*a, **k)) or []
+    )
+    imp = mice.impute(LABELLED, m=2, iterations=2, seed=3, n_jobs=2, **options)
+    with sent[0] as run:
+        (abroad,) = run(Turn([new_chain(3, 0)], 2)).states
+    np.testing.assert_array_equal(abroad.trace, imp.run.chains[0].trace)
+    with start_processes(lambda name: name in sys.modules, 1, insist=True)[0] as is_loaded:
+        assert is_loaded("pandas") == needs_pandas
 
 
 def test_a_method_that_cannot_be_sent_runs_at_home(processes_at_once):

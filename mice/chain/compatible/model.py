@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from mice.arrays import Cells, Floats, Mask
 from mice.chain.dependencies import Dependencies, in_order
@@ -19,6 +18,7 @@ from mice.errors import MiceError, listing
 from mice.formulas.compiled import CompiledFormula, Term, compile_formula
 from mice.formulas.outcomes import Outcome
 from mice.formulas.parsing import parse_formula
+from mice.lazy import pd
 
 type Arrays = dict[Hashable, Floats]
 
