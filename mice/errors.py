@@ -18,6 +18,10 @@ class MissingFunction(MiceError):
     """A loaded run was asked for a user's function, which its file holds by name only."""
 
 
+class UnsuitableFormula(MiceError):
+    """Imputations of this table cannot be made compatible with this formula."""
+
+
 class MiceWarning(UserWarning):
     """Root of every warning that the package gives."""
 

@@ -28,7 +28,8 @@ def walk(
 ) -> Floats:
     model, column, limits = proposal.conditional, proposal.observed.column, proposal.limits
     assert isinstance(model, NormalConditional | PowerConditional)
-    mean, sigma = proposal.rows @ model.coef, max(model.sigma, 1e-9)
+    rows, sigma = proposal.rows, max(model.sigma, 1e-9)
+    mean = model.location(rows) if isinstance(model, PowerConditional) else rows @ model.coef
     shift = 0.0 if proposal.offset is None else proposal.offset.amounts
     low, high = (-np.inf, np.inf) if limits is None else map(column.standardise, limits)
 

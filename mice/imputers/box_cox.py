@@ -6,6 +6,7 @@ import numpy as np
 
 from mice.arrays import Floats
 from mice.data.column import Column, Kind
+from mice.imputers.logs import Logs
 from mice.imputers.noise import Noise
 from mice.imputers.protocol import Conditional, Imputer
 from mice.imputers.task import Task
@@ -42,7 +43,10 @@ class BoxCox(Imputer):
         level = np.average(logs, weights=task.weights)
         scale = max(float(logs.std()), 1e-9)
         transformed = special.boxcox(np.exp(logs - level), _POWERS[:, None]) / scale
-        joint, p = np.vstack([task.X.T, transformed]), task.X.shape[1]
+        # On its own scale, a skewed predictor would enter exponentially, and feed back on itself.
+        skewed = Logs.of(task.X, task.predictor_units)
+        joint = np.vstack([task.X.T, skewed(task.X).T, transformed])
+        p = len(joint) - len(_POWERS)
         if task.weights is not None:
             joint *= np.sqrt(task.weights)
         products, choices = joint @ joint.T, range(p, len(joint))
@@ -50,9 +54,8 @@ class BoxCox(Imputer):
         evidence = _LOG_PRIOR - np.array([f.df / 2 * np.log(f.rss + 1e-300) for f in fits])
         chosen = int((evidence + rng.gumbel(size=len(fits))).argmax())
         coef, sigma = fits[chosen].draw(rng)
-        return PowerConditional(
-            coef * scale, max(sigma, 1e-9) * scale, _POWERS[chosen], np.exp(level), task.column
-        )
+        coef, sigma = coef * scale, max(sigma, 1e-9) * scale
+        return PowerConditional(coef, sigma, _POWERS[chosen], np.exp(level), task.column, skewed)
 
 
 @dataclass(slots=True)
@@ -62,6 +65,16 @@ class PowerConditional(Conditional):
     power: float
     unit: float
     column: Column
+    skewed: Logs
+
+    def location(self, rows: Floats) -> Floats:
+        """Each row's mean on the transformed scale."""
+        width = rows.shape[1]
+        linear: Floats = rows @ self.coef[:width] + self.skewed(rows) @ self.coef[width:]
+        if self.power == 1:
+            return linear
+        # One outlying predictor would give an absurd value, which would then spread.
+        return linear.clip(max=special.boxcox(2 * self.column.numbers[-1] / self.unit, self.power))
 
     def transform(self, values: Floats) -> Floats:
         ratios = (self.column.unstandardise(values) / self.unit).clip(1e-12)
@@ -84,5 +97,5 @@ class PowerConditional(Conditional):
     def draw_between(self, rows: Floats, noise: Noise, low: Floats, high: Floats) -> Floats:
         low, high = self.transform(low), self.transform(high)
         return self.restore(
-            truncated_normal(rows @ self.coef, self.sigma, low, high, noise.uniform())
+            truncated_normal(self.location(rows), self.sigma, low, high, noise.uniform())
         )

@@ -16,6 +16,8 @@ from mice.chain.extended import ExtendedDraw
 from mice.chain.screening import Screen
 from mice.chain.specification import Specification
 from mice.chain.workspace import Workspace
+from mice.imputers.box_cox import BoxCox
+from mice.imputers.logs import Logs
 from mice.models.risk_sets import RiskSets
 
 _ROWS_PER_AUXILIARY = 8
@@ -44,7 +46,10 @@ def make_compatible(
     deduced = {step.name for step in moved}
     usable = [other for other in spec.models[name].predictors if other not in deduced]
     in_formula = model.predictors | model.outcomes
-    extended.predictors = layout.variables(other for other in usable if other in model.predictors)
+    others = [other for other in usable if other in model.predictors]
+    extended.predictors = layout.variables(others)
+    if not isinstance(draw.imputers[0], BoxCox):  # which takes the logarithms itself
+        extended.extras += _logged_predictors(spec, others)
     members = members if weights is None else members[weights[members] > 0]
     is_gap = np.isnan(spec.values[name][members])
     extended.refitted = np.union1d(draw.observed.rows, members[is_gap])
@@ -83,6 +88,28 @@ def make_compatible(
             )
         )
     return extended
+
+
+def _logged_predictors(spec: Specification, names: list[Hashable]) -> list[LoggedPredictors]:
+    layout = spec.layout
+    given = (layout.blocks[name].expand_gaps(spec.values[name]) for name in names)
+    X = np.vstack([np.ones(len(spec.frame)), *given]).T
+    logs = Logs.of(X, layout.units[:, layout.variables(names)])
+    return [LoggedPredictors(logs)] if len(logs.positions) else []
+
+
+@dataclass(frozen=True, eq=False)
+class LoggedPredictors:
+    """A model that is linear in a skewed predictor would go far astray in its long tail."""
+
+    logs: Logs
+
+    @property
+    def most(self) -> int:
+        return len(self.logs.positions)
+
+    def variables(self, workspace: Workspace, design: Floats, *_: object) -> Floats:
+        return self.logs(design.T).T
 
 
 @dataclass(frozen=True, eq=False)

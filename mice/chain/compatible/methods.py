@@ -16,6 +16,7 @@ from mice.imputers.function import Function
 _MOST_DISCRETE = 20
 _LEAST_SPIKE_SHARE = 0.15
 _LEAST_DONORS = 30
+_MOST_SKEWNESS = 1.0
 
 
 def compatible_imputer(
@@ -44,7 +45,11 @@ def compatible_imputer(
         return None
     if not _is_continuous(column, values):
         return PMM(donors)
-    return Normal() if BoxCox().objection(column) else BoxCox()
+    if not BoxCox().objection(column):
+        return BoxCox()
+    known = values[~np.isnan(values)]
+    skewness = np.mean((known - known.mean()) ** 3) / known.std() ** 3
+    return PMM(donors) if abs(skewness) > _MOST_SKEWNESS else Normal()
 
 
 def _for_outcome(model: AnalysisModel, column: Column, values: Floats) -> Imputer | None:

@@ -14,7 +14,7 @@ from mice.data.frames import as_series
 from mice.data.numbers import to_numbers
 from mice.data.schema import read_column
 from mice.display import plural
-from mice.errors import MiceError, listing
+from mice.errors import UnsuitableFormula, listing
 from mice.formulas.compiled import CompiledFormula, Term, compile_formula
 from mice.formulas.outcomes import Outcome
 from mice.formulas.parsing import parse_formula
@@ -146,7 +146,7 @@ def read_analysis(
     if not formula.row_wise or not all(
         np.allclose(half[n], arrays[n][::2], equal_nan=True) for n in derived
     ):
-        raise MiceError(
+        raise UnsuitableFormula(
             f"analysis={text!r} uses a term or a derived column that looks at other rows, such as "
             "a rank, a lag or a mean. Write it row by row; center(x) and scale(x) are allowed."
         )
@@ -161,7 +161,7 @@ def read_analysis(
 def _variable(series: pd.Series, column: Column, encoded: Floats) -> Variable:
     if column.kind not in MODELLED:
         if gaps := int(np.isnan(encoded).sum()):
-            raise MiceError(
+            raise UnsuitableFormula(
                 f"The analysis uses column {column.name!r}, whose {plural(gaps, 'gap')} are not "
                 "imputed. Have it imputed, or leave it out of the model."
             )
@@ -178,7 +178,7 @@ def _require_domain(
         for name in term.columns:
             undefined &= ~variables[name].gaps
         if undefined.any():
-            raise MiceError(
+            raise UnsuitableFormula(
                 f"The term {term.name!r} has no finite value in {plural(undefined.sum(), 'row')} "
                 f"with {listing(term.columns)} observed. Change the term, or correct those rows."
             )

@@ -1,0 +1,75 @@
+"""Skewed, positive columns, and formulas that take their logarithms."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mice
+from benchmarks.validity.designs import skewed as designs
+
+BY_NAME = {design.name: design for design in designs.DESIGNS}
+
+
+def table(simulate, n):
+    return simulate(np.random.default_rng(0), n)
+
+
+def largest_error_in_se(result, truth):
+    rows = result.table.loc[list(truth)]
+    return ((rows.estimate - pd.Series(truth)) / rows.std_error).abs().max()
+
+
+@pytest.mark.parametrize("name", ["log-log", "log-predictor", "log-count", "log-outcome"])
+def test_one_call_recovers_what_ordinary_imputation_misses(name):
+    design = BY_NAME[name]
+    frame = table(design.simulate, 40_000)
+    result = mice.analyze(frame, design.estimand, m=4, seed=0)
+    ordinary = mice.analyze(frame, design.estimand, m=4, seed=0, analysis=None)
+    assert (
+        largest_error_in_se(result, design.truth) < 4 < largest_error_in_se(ordinary, design.truth)
+    )
+
+
+def test_log_normal_columns_keep_their_means_under_box_cox():
+    frame = table(designs.elasticities, 5000)
+    completed = mice.impute(frame, m=1, iterations=20, methods="box-cox", seed=0)[0]
+    mean, sd = np.exp(0.5), np.sqrt(np.e * (np.e - 1))
+    se = sd / np.sqrt(frame.count().min())
+    assert np.abs(completed[["a", "b", "c"]].mean() - mean).max() < 4 * se
+
+
+def test_box_cox_does_not_feed_back_through_a_linear_model():
+    frame = table(designs.logged_predictor, 20_000)
+    methods = {"a": "box-cox", "y": "normal", "z": "normal"}
+    completed = mice.impute(frame, m=1, iterations=30, methods=methods, seed=0)[0]
+    assert completed.a.max() < 2 * frame.a.max() * np.exp(5)  # the cap, and five SDs
+
+
+def test_a_predictor_keeps_its_tails_beside_a_skewed_one():
+    rng = np.random.default_rng(0)
+    frame = designs.logged_predictor(rng, 20_000).assign(a=lambda d: d.a**1.5)
+    imp = mice.impute(frame, m=4, analysis="y ~ log(a) + z + w", seed=0)
+    assert max(each.z.abs().max() for each in imp) < 6  # z is standard normal
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ log(a) + z", {"methods": {"a": "cart"}}),
+        ("y ~ log(a) + z", {"methods": "pmm"}),
+        ("y ~ a.rank() + z", {}),
+        ("y ~ I(a / 10) + I(z > 0)", {}),
+    ],
+)
+def test_named_methods_ranks_and_linear_terms_take_the_ordinary_path(formula, options):
+    frame = table(designs.logged_predictor, 200)
+    expected = mice.impute(frame, m=3, seed=1, **options).analyze(formula).pool()
+    result = mice.analyze(frame, formula, m=3, seed=1, **options)
+    pd.testing.assert_frame_equal(result.table, expected.table)
+
+
+def test_a_log_that_exists_only_in_the_subset_takes_the_ordinary_path():
+    frame, analysis = table(designs.logged_predictor, 200), {"subset": lambda d: d.w > 0}
+    expected = mice.impute(frame, m=3, seed=1).analyze("y ~ log(w)", **analysis).pool()
+    result = mice.analyze(frame, "y ~ log(w)", m=3, seed=1, **analysis)
+    pd.testing.assert_frame_equal(result.table, expected.table)
