@@ -65,7 +65,7 @@ def impute_for(
     if isinstance(model, str):
         described = read_options(frame, derived=options.get("derived"), by=options.get("by"))
         parsed = parse_formula(model, dict.fromkeys([*frame.columns, *described.derived]))
-        compatible = {"analysis": model, "family": family} | options
+        compatible: dict[str, Any] = {"analysis": model, "family": family} | options
         if _needs_compatibility(frame, parsed, family, described):
             return impute(frame, m, **compatible)
         if "analysis" not in options and _gains_from_compatibility(

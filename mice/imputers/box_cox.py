@@ -43,9 +43,8 @@ class BoxCox(Imputer):
         level = np.average(logs, weights=task.weights)
         scale = max(float(logs.std()), 1e-9)
         transformed = special.boxcox(np.exp(logs - level), _POWERS[:, None]) / scale
-        # On its own scale, a skewed predictor would enter exponentially, and feed back on itself.
         skewed = Logs.of(task.X, task.predictor_units)
-        joint = np.vstack([task.X.T, skewed(task.X).T, transformed])
+        joint = np.vstack([skewed.beside(task.X).T, transformed])
         p = len(joint) - len(_POWERS)
         if task.weights is not None:
             joint *= np.sqrt(task.weights)
@@ -69,12 +68,12 @@ class PowerConditional(Conditional):
 
     def location(self, rows: Floats) -> Floats:
         """Each row's mean on the transformed scale."""
-        width = rows.shape[1]
-        linear: Floats = rows @ self.coef[:width] + self.skewed(rows) @ self.coef[width:]
+        linear: Floats = self.skewed.beside(rows) @ self.coef
         if self.power == 1:
             return linear
         # One outlying predictor would give an absurd value, which would then spread.
-        return linear.clip(max=special.boxcox(2 * self.column.numbers[-1] / self.unit, self.power))
+        ceiling = special.boxcox(2 * self.column.numbers[-1] / self.unit, self.power)
+        return linear.clip(max=float(ceiling))
 
     def transform(self, values: Floats) -> Floats:
         ratios = (self.column.unstandardise(values) / self.unit).clip(1e-12)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mice.arrays import Floats
 from mice.data.column import Column, Kind
+from mice.imputers.logs import Logs
 from mice.imputers.noise import Noise
 from mice.imputers.priors import FLAT, slope_penalty
 from mice.imputers.protocol import Conditional, Imputer
@@ -36,16 +37,18 @@ class Count(Imputer):
         return "it holds negative or fractional values, which are not counts"
 
     def fit(self, task: Task, rng: np.random.Generator) -> CountConditional:
-        y, p = np.rint(task.column.unstandardise(task.y)), task.X.shape[1]
+        skewed, column = Logs.of(task.X, task.predictor_units), task.column
+        X = skewed.beside(task.X)
+        y, p = np.rint(column.unstandardise(task.y)), X.shape[1]
         penalty = np.full(p, FLAT)
         penalty[1:] = slope_penalty(np.array(np.count_nonzero(y) + 1.0), p - 1)
         start = task.warm_start
         if start is None or start.size != p:
             start = np.append(math.log(y.mean() + 0.5 / len(y)), np.zeros(p - 1))
-        mode = maximise(PoissonGlm(task.X, y, task.weights), start, penalty)
+        mode = maximise(PoissonGlm(X, y, task.weights), start, penalty)
         task.warm_start = mode.params
 
-        model, size = NegativeBinomialGlm(task.X, y, task.weights), math.inf
+        model, size = NegativeBinomialGlm(X, y, task.weights), math.inf
         log_size, _, gain = _fit_size(model, mode.params)
         if gain > _LEAST_GAIN:
             model.size = math.exp(log_size)
@@ -55,7 +58,7 @@ class Count(Imputer):
         # A log link turns one outlying predictor into an absurd count, which would then spread.
         ceiling = math.log(2 * y.max() + 1)
         coef = mode.params + mode.deviation(rng)
-        return CountConditional(coef, size, ceiling, task.column.centre, task.column.scale)
+        return CountConditional(coef, size, ceiling, column.centre, column.scale, skewed)
 
 
 def _fit_size(model: NegativeBinomialGlm, coef: Floats) -> tuple[float, float, float]:
@@ -85,6 +88,7 @@ class CountConditional(Conditional):
     ceiling: float
     centre: float
     scale: float
+    skewed: Logs
 
     def mean(self, rows: Floats) -> Floats:
         return (self._expected(rows) - self.centre) / self.scale
@@ -99,4 +103,4 @@ class CountConditional(Conditional):
         return (counts - self.centre) / self.scale
 
     def _expected(self, rows: Floats) -> Floats:
-        return np.asarray(np.exp(np.minimum(rows @ self.coef, self.ceiling)))
+        return np.asarray(np.exp(np.minimum(self.skewed.beside(rows) @ self.coef, self.ceiling)))

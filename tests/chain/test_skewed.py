@@ -38,6 +38,16 @@ def test_log_normal_columns_keep_their_means_under_box_cox():
     assert np.abs(completed[["a", "b", "c"]].mean() - mean).max() < 4 * se
 
 
+def test_skewed_counts_keep_their_means_under_count():
+    rng = np.random.default_rng(0)
+    *latent, w = designs.correlated(rng, 10_000)
+    a, b, c = 1.0 * rng.poisson(np.exp(np.array(latent) + 2))
+    frame = designs.with_gaps(rng, w, a=a, b=b, c=c)
+    completed = mice.impute(frame, m=1, iterations=10, methods="count", seed=0)[0]
+    se = a.std() / np.sqrt(frame.count().min())
+    assert np.abs(completed[["a", "b", "c"]].mean() - np.exp(2.5)).max() < 4 * se
+
+
 def test_box_cox_does_not_feed_back_through_a_linear_model():
     frame = table(designs.logged_predictor, 20_000)
     methods = {"a": "box-cox", "y": "normal", "z": "normal"}

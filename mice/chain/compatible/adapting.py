@@ -16,7 +16,7 @@ from mice.chain.extended import ExtendedDraw
 from mice.chain.screening import Screen
 from mice.chain.specification import Specification
 from mice.chain.workspace import Workspace
-from mice.imputers.box_cox import BoxCox
+from mice.imputers import BoxCox, Count
 from mice.imputers.logs import Logs
 from mice.models.risk_sets import RiskSets
 
@@ -48,7 +48,7 @@ def make_compatible(
     in_formula = model.predictors | model.outcomes
     others = [other for other in usable if other in model.predictors]
     extended.predictors = layout.variables(others)
-    if not isinstance(draw.imputers[0], BoxCox):  # which takes the logarithms itself
+    if not isinstance(draw.imputers[0], BoxCox | Count):  # these take the logarithms themselves
         extended.extras += _logged_predictors(spec, others)
     members = members if weights is None else members[weights[members] > 0]
     is_gap = np.isnan(spec.values[name][members])
