@@ -7,10 +7,12 @@ dataclass evaluates its fields' annotations, so there the names are quoted.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["pd", "special"]
+__all__ = ["Library", "pd", "special"]
 
 
-class _Library:
+class Library:
+    """A module that is imported when it is first used, or when it is unpickled."""
+
     def __init__(self, name: str) -> None:
         self.__name = name
 
@@ -26,4 +28,4 @@ if TYPE_CHECKING:
     import pandas as pd
     from scipy import special
 else:
-    pd, special = _Library("pandas"), _Library("scipy.special")
+    pd, special = Library("pandas"), Library("scipy.special")

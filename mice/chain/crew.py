@@ -1,7 +1,7 @@
 """Advancing many chains at once: on this core, on others that are worth asking, or on a cluster."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -9,9 +9,10 @@ from typing import Any
 from mice.chain.fixed import FixedWorkspace
 from mice.chain.program import Program
 from mice.chain.rota import Rota, Turn
-from mice.chain.sampler import ChainState, advance
+from mice.chain.sampler import ChainState, Tick, advance
 from mice.chain.workspace import Workspace
 from mice.data.packing import PACKING
+from mice.lazy import Library
 from mice.parallel.backends import (
     count_cores,
     for_joblib,
@@ -25,23 +26,18 @@ from mice.parallel.progress import Progress
 from mice.parallel.team import Helper, Team
 from mice.parallel.threads import single_threaded
 
-# All in seconds. A process takes half of one to start or, on a slow machine, a whole one. Threads
-# start at once and share their memory, but gain only where steps are long enough to run mostly
-# outside the interpreter.
+# All in seconds. A process takes half of one to start, or thrice that if it needs scikit-learn.
+# Threads start at once, but lose time unless steps run mostly outside the interpreter.
 _TRIAL = 0.02
-_WORTH_A_NEW_PROCESS, _WORTH_AN_IDLE_PROCESS = 1.5, 0.15
-_LONG_STEP, _SHORT_RUN = 0.002, 4.0
-_ALWAYS_THREADS = 100_000  # rows
+_WORTH_A_NEW_PROCESS, _WORTH_ANY_HELP = 1.0, 0.15
+_LONG_STEP, _SHORT_RUN, _SHORT_RUN_OF_TREES = 0.002, 1.5, 15.0
+_LONG_CALLS, _ALWAYS_THREADS = 20_000, 100_000  # rows
 
 
 def cores_at_once(rows: int, n_jobs: Any) -> int:
     """The cores to use without a trial, since on a long table threads pay at any pace."""
     is_worth_it = rows >= _ALWAYS_THREADS and n_jobs != 1 and not on_cluster(n_jobs)
     return count_cores(n_jobs) if is_worth_it else 1
-
-
-class _Regroup(BaseException):
-    """Abandons a turn that has only just begun, so that helpers can have some of its chains."""
 
 
 class _Pace:
@@ -98,31 +94,33 @@ class Crew:
             rota.give_back(turn)
 
     def _run_here(self, turn: Turn) -> Turn:
-        try:
-            return _run(self._program, partial(self._watch_pace, turn), self._spares, turn)
-        except _Regroup:
-            return turn
+        tick = partial(self._watch_pace, turn, self.cores)
+        return _run(self._program, tick, self._spares, turn)
 
-    def _watch_pace(self, turn: Turn, finished: int) -> None:
+    def _watch_pace(self, turn: Turn, cores: int, finished: int) -> bool:
+        """Whether to end a turn that began with so many cores, so that new helpers can share it."""
         self._progress(finished)
         if self._may_recruit and not finished and (step := self._pace.count_a_step()):
-            steps = self._rota.sweeps_left * len(self._program.sweep) / len(turn.states)
-            self._consider_help(step, step * steps)
-            if len(turn.states) > self._rota.group_size:
-                raise _Regroup
+            step /= len(turn.states)
+            self._consider_help(step, step * self._rota.sweeps_left * len(self._program.sweep))
+        return self.cores > cores
 
     def _consider_help(self, step: float, remaining: float) -> None:
-        """Ask for the help that suits the seconds per step, and the seconds of work that remain."""
-        is_slow = step > _LONG_STEP
+        """Ask for the help that suits one chain's seconds per step, and the seconds that remain."""
+        program = self._program
+        trees = program.grows_large_trees
+        is_slow, has_long_calls = step > _LONG_STEP, program.table.rows >= _LONG_CALLS
+        suits_threads = trees or (is_slow and has_long_calls and program.has_plain_steps)
         if only_threads():
-            processes, threads = False, is_slow or self._n_jobs != "auto"
+            processes, threads = False, suits_threads or self._n_jobs != "auto"
         else:
             is_idle = has_idle_process()
-            least = _WORTH_AN_IDLE_PROCESS if is_idle else _WORTH_A_NEW_PROCESS
-            threads = is_slow and remaining < _SHORT_RUN and not is_idle
+            least = _WORTH_ANY_HELP if is_idle else _WORTH_A_NEW_PROCESS
+            is_short = _WORTH_ANY_HELP < remaining < (_SHORT_RUN_OF_TREES if trees else _SHORT_RUN)
+            threads = suits_threads and is_short and not is_idle
             processes = not threads and remaining > least
         if processes or threads:
-            self._recruit(processes=processes, threads=threads or is_slow)
+            self._recruit(processes=processes, threads=threads or trees or is_slow)
 
     def _start_in_threads(self, cores: int) -> None:
         if self._program.design_is_fixed:
@@ -141,8 +139,11 @@ class Crew:
         self._rota.cores = self.cores
         run = partial(_run, self._program, self._progress)
         if self.cores > 1 and processes:
+            job = partial(run, [])
+            # Imported as the job is unpickled, so that no turn waits for them.
+            vars(job)["libraries"] = [Library(name) for name in self._program.libraries]
             self._processes = start_processes(
-                partial(run, []), self.cores - 1, insist=self._n_jobs != "auto", reducers=PACKING
+                job, self.cores - 1, insist=self._n_jobs != "auto", reducers=PACKING
             )
         helpers: list[Helper[Turn]] = [*self._processes]
         if threads and not helpers:
@@ -151,9 +152,7 @@ class Crew:
             self._team.recruit(helper)
 
 
-def _run(
-    program: Program, tick: Callable[[int], None], spares: list[Workspace], turn: Turn
-) -> Turn:
+def _run(program: Program, tick: Tick, spares: list[Workspace], turn: Turn) -> Turn:
     with single_threaded():
         states = advance(received(program), turn.states, turn.stop, tick, spares)
     return turn._replace(states=states)

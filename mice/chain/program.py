@@ -12,15 +12,16 @@ from mice.chain.draw import Draw
 from mice.chain.events import Event
 from mice.chain.table import Table
 from mice.chain.traces import Watch
-from mice.imputers import Count, Nearest, Normal
+from mice.imputers import Cart, Count, Forest, Nearest, Normal
 from mice.imputers.box_cox import BoxCox
-from mice.imputers.choice import STACKING
+from mice.imputers.choice import LIBRARIES, STACKING
 
 type Step = Draw | Deduce | Derive | Copy
 
 _QUICK = STACKING | {BoxCox, Count, Nearest}
 _MOST_IN_STEP, _LEAST_OVERLAID = 50, 4
 _SWEEPS_PER_REFRESH = 10
+_LARGE_TREE = 800  # rows
 # A stack's designs and working copies of a column should stay in the cache. It counts numbers.
 _CACHED, _WORKING_COPIES = 800_000, 20
 
@@ -48,6 +49,26 @@ class Program:
         """Whether one column is drawn from complete ones, and nothing else happens."""
         only_draws = not self.start and all(type(step) is Draw for step in self.sweep)
         return self.one_pass_is_exact and len(self.table.gaps) == 1 and only_draws
+
+    @cached_property
+    def has_plain_steps(self) -> bool:
+        """Whether each step is one fit and one draw. The others make many short calls."""
+        return all(type(step) is Draw and not step.factors for step in self.sweep)
+
+    @cached_property
+    def grows_large_trees(self) -> bool:
+        """Whether nearly all of a sweep is spent in scikit-learn's compiled code."""
+        return self.has_plain_steps and all(
+            type(step.imputers[0]) in (Cart, Forest) and step.observed.count >= _LARGE_TREE
+            for step in self.sweep
+            if isinstance(step, Draw)
+        )
+
+    @property
+    def libraries(self) -> set[str]:
+        """The slow imports that the methods make in their first step."""
+        methods = {type(step.imputers[0]) for step in self.sweep if isinstance(step, Draw)}
+        return {library for method, library in LIBRARIES.items() if method in methods}
 
     def overlays(self, chains: int) -> bool:
         """Whether a stack of so many chains is faster with one design between them."""

@@ -22,6 +22,10 @@ FALLBACK = "fallback"
 _PATIENCE = 3
 _ANY_SEED = np.random.SeedSequence(0)
 
+# Hears of every step (0), and of the number of chains that have finished a sweep. True, after a
+# sweep, ends the run there.
+type Tick = Callable[[int], bool | None]
+
 
 @dataclass(frozen=True, eq=False)
 class ChainState:
@@ -47,12 +51,11 @@ def advance(
     program: Program,
     states: list[ChainState],
     until: int,
-    tick: Callable[[int], None],
+    tick: Tick,
     spares: list[Workspace],
 ) -> list[ChainState]:
     """Run chains from one sweep up to a later one. Each ends as it would have alone.
 
-    `tick` hears of every step (0), and of the number of chains that have finished a sweep.
     `spares` passes a workspace on from one call to the next.
     """
     keep_freed_memory()
@@ -113,7 +116,7 @@ class _Group:
         self,
         program: Program,
         states: list[ChainState],
-        tick: Callable[[int], None],
+        tick: Tick,
         spare: Workspace | None,
     ) -> None:
         self.program, self.tick, self.stack = program, tick, _stack(program, states, spare)
@@ -132,10 +135,11 @@ class _Group:
                 self.stack.refresh()
             self.run(program.sweep, sweep)
             measured.append(program.watch.measure(self.stack))
-            self.tick(len(self.chains))
+            if self.tick(len(self.chains)):
+                break
         traces = program.watch.finish(np.concatenate(measured))
         return [
-            chain.state(until, traces[position :: len(self.chains)])
+            chain.state(before.sweeps + len(measured), traces[position :: len(self.chains)])
             for position, chain in enumerate(self.chains)
         ]
 

@@ -66,7 +66,7 @@ def strata(values: Any, *more: Any) -> AsLevels:
     return AsLevels(values)
 
 
-def offset(values: Any) -> Any:
+def unchanged(values: Any) -> Any:
     return values
 
 
@@ -84,7 +84,8 @@ def formula_functions() -> dict[str, Any]:
         "factor": AsLevels,
         "strata": strata,
         "Surv": survival,
-        "offset": offset,
+        "offset": unchanged,
+        "I": unchanged,  # formulaic's would have a helper process import all of formulaic
         **{name: Stateful(name) for name in ("cc", "cr", "cs")},
         "bs": Stateful("bs", extrapolation="extend"),  # later tables may pass the first's range
         "ns": Stateful("cr", constraints="center"),

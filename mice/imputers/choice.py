@@ -26,6 +26,13 @@ BUILT_IN: dict[str, Imputer] = {
 }
 # These also fit a stack of chains (see mice.stacks). A user's subclass of one may not.
 STACKING = frozenset({PMM, Normal, Logistic, Multinomial, Ordinal, Sample})
+LIBRARIES = {
+    Cart: "sklearn.tree",
+    Forest: "sklearn.tree",
+    Count: "scipy.stats",
+    Nearest: "scipy.spatial",
+    Function: "pandas",
+}
 _NAMES_ELSEWHERE = {
     "normal": ("norm", "norm.boot", "norm.nob", "norm.predict", "regress", "mean", "linear"),
     "logistic": ("logreg", "logreg.boot", "logit"),

@@ -16,6 +16,7 @@ import pytest
 
 import mice
 from mice.chain import crew
+from mice.chain.draw import Draw
 from mice.chain.rota import Turn
 from mice.chain.sampler import new_chain
 from mice.parallel import processes
@@ -83,32 +84,86 @@ LABELLED = FRAME.assign(
 )
 
 
+@pytest.fixture
+def unused_helpers(monkeypatch, processes_at_once):
+    """The helper processes that runs ask for. The runs get none of them."""
+    helpers = []
+    monkeypatch.setattr(processes, "_idle", [])
+    monkeypatch.setattr(processes, "_NEVER_OWN", ("mice", "tests"))  # so that a helper is kept
+    monkeypatch.setattr(crew, "_TRIAL", 0)
+    monkeypatch.setattr(
+        crew, "start_processes", lambda *a, **k: helpers.extend(start_processes(*a, **k)) or []
+    )
+    return helpers
+
+
+def idle_helper_has_loaded(library):
+    with start_processes(lambda name: name in sys.modules, 1, insist=True)[0] as is_loaded:
+        return is_loaded(library)
+
+
 @pytest.mark.parametrize(
     ("options", "needs_pandas"),
     [
         ({}, False),
         ({"cluster": "site", "bounds": {"a": (-2, 2)}, "shift": {"b": 1.0}}, False),
-        ({"analysis": "a ~ b * text + count"}, False),
+        ({"analysis": "a ~ b * text + I(count**2) + np.exp(b)"}, False),
         ({"derived": {"both": lambda d: d.a * (d.band == d.band.cat.categories[0])}}, True),
     ],
 )
 @pytest.mark.filterwarnings("ignore::mice.MiceWarning")
-def test_a_helper_loads_pandas_only_for_rules(
-    monkeypatch, processes_at_once, options, needs_pandas
-):
-    sent = []
-    monkeypatch.setattr(processes, "_idle", [])
-    monkeypatch.setattr(processes, "_NEVER_OWN", ("mice", "tests"))  # so that the helper is kept
-    monkeypatch.setattr(crew, "_TRIAL", 0)
-    monkeypatch.setattr(
-        crew, "start_processes", lambda *a, **k: sent.extend(start_processes(*a, **k)) or []
-    )
+def test_a_helper_loads_pandas_only_for_rules(unused_helpers, options, needs_pandas):
     imp = mice.impute(LABELLED, m=2, iterations=2, seed=3, n_jobs=2, **options)
-    with sent[0] as run:
+    with unused_helpers[0] as run:
         (abroad,) = run(Turn([new_chain(3, 0)], 2)).states
     np.testing.assert_array_equal(abroad.trace, imp.run.chains[0].trace)
-    with start_processes(lambda name: name in sys.modules, 1, insist=True)[0] as is_loaded:
-        assert is_loaded("pandas") == needs_pandas
+    assert idle_helper_has_loaded("pandas") == needs_pandas
+
+
+def test_a_helper_loads_a_methods_library_before_it_takes_a_turn(unused_helpers):
+    mice.impute(FRAME, m=2, iterations=2, methods="cart", n_jobs=2)
+    with unused_helpers[0]:
+        pass
+    assert idle_helper_has_loaded("sklearn.tree")
+
+
+def test_a_stack_that_splits_for_helpers_loses_no_step(monkeypatch):
+    drawn, draw = [], Draw.run
+
+    def counted(step, workspace, *others):
+        drawn.append(len(np.atleast_2d(workspace.cells)))
+        return draw(step, workspace, *others)
+
+    monkeypatch.setattr(Draw, "run", counted)
+    monkeypatch.setattr(crew, "_TRIAL", 0)
+    alone = mice.impute(FRAME, n_jobs=1, **RUN)
+    needed = sum(drawn)
+    drawn.clear()
+    with joblib.parallel_config(backend="threading"):
+        assert_same(mice.impute(FRAME, n_jobs=2, **RUN), alone)
+    assert drawn[0] == RUN["m"] > drawn[-1]
+    assert sum(drawn) == needed
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "gains"),
+    [
+        (1000, {"methods": "cart"}, True),
+        (100, {"methods": "cart"}, False),
+        (1000, {}, False),
+        (20_000, {}, True),
+        (20_000, {"analysis": "a ~ b * c"}, False),
+    ],
+)
+def test_threads_join_only_where_steps_leave_the_interpreter(monkeypatch, rows, options, gains):
+    helpers = []
+    monkeypatch.setattr(crew, "_TRIAL", 0)
+    monkeypatch.setattr(crew, "_LONG_STEP", 0)
+    monkeypatch.setattr(crew, "count_cores", lambda _: 2)
+    monkeypatch.setattr(crew.Team, "recruit", lambda _, helper: helpers.append(helper))
+    with joblib.parallel_config(backend="threading"):
+        mice.impute(with_gaps(correlated(rows), share=0.1), m=2, iterations=1, **options)
+    assert len(helpers) == gains
 
 
 def test_a_method_that_cannot_be_sent_runs_at_home(processes_at_once):
