@@ -38,7 +38,8 @@ def measured(call):
 
 
 def imputer(frame, **options):
-    mice.analyze(table(100, 3, 1), "v1 ~ v2", m=2, n_jobs=1)  # pays for the imports
+    # This pays for the imports, which one core would need too.
+    mice.analyze(table(100, 3, 1), "v1 ~ v2", m=2, methods=options.get("methods"), n_jobs=1)
     return partial(mice.impute, frame, seed=1, progress=False, **options)
 
 
@@ -63,6 +64,12 @@ def large(rows, **options):
 def survey():
     seconds = measured(imputer(table(7_000, 165, 32), m=5, iterations=10))[1]
     print(f"7,000 x 165 with 32 categorical columns, m = 5, 10 sweeps: {seconds:.1f} s")
+
+
+class Code(str):
+    """An option that the timed program itself defines, as a script would."""
+
+    __repr__ = str.__str__
 
 
 def cores(shape, m, programs=5, **options):
@@ -114,9 +121,14 @@ JOBS = {
     "import": import_time,
     "cores-tiny": partial(cores, (500, 3), 20),
     "cores-short": partial(cores, (1_000, 20), 40, 11),
-    "cores-five-seconds": partial(cores, (10_000, 20), 26, 15),
+    "cores-short-compatible": partial(cores, (5_000, 10), 16, 11, analysis="v0 ~ v1 * v2"),
+    "cores-five-seconds": partial(cores, (10_000, 20), 24, 15),
+    "cores-categorical": partial(cores, (10_000, 20, 10), 11, 15),
+    "cores-derived": partial(
+        cores, (10_000, 20), 21, 15, derived=Code("{'z': lambda d: d.v1 * d.v2}")
+    ),
+    "cores-trees": partial(cores, (2_000, 10), 8, 15, methods="cart"),
     "cores-ten-seconds": partial(cores, (10_000, 20), 50),
-    "cores-twenty-seconds": partial(cores, (10_000, 20, 10), 50, 15),
     "cores-medium-table": partial(cores, (50_000, 20), 10),
     "cores-long-table": partial(cores, (200_000, 20), 4, 15),
     "cores-long-normal": partial(cores, (400_000, 20), 6, 15, methods="normal"),
