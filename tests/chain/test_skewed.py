@@ -6,6 +6,9 @@ import pytest
 
 import mice
 from benchmarks.validity.designs import skewed as designs
+from mice.chain.compiling import compile_program
+from mice.chain.options import read_options
+from mice.chain.specification import specify
 
 BY_NAME = {design.name: design for design in designs.DESIGNS}
 
@@ -53,6 +56,19 @@ def test_box_cox_does_not_feed_back_through_a_linear_model():
     methods = {"a": "box-cox", "y": "normal", "z": "normal"}
     completed = mice.impute(frame, m=1, iterations=30, methods=methods, seed=0)[0]
     assert completed.a.max() < 2 * frame.a.max() * np.exp(5)  # the cap, and five SDs
+
+
+def test_only_skewed_numbers_enter_by_their_logarithms():
+    rng = np.random.default_rng(0)
+    a, b, c, w = designs.correlated(rng, 1000)
+    given = {"a": np.exp(a), "count": np.floor(np.exp(b)), "rare": c > 1.5, "height": 170 + 9 * w}
+    frame = designs.with_gaps(rng, w, y=a + b, z=b + c, **given)
+    formula = "y ~ z + a + count + rare + height"
+    program = compile_program(specify(frame, read_options(frame, analysis=formula)))
+    (step,) = (step for step in program.sweep if step.name == "z")
+    (extra,) = step.extras
+    logged = program.table.layout.variables(["a", "count"])[1:]
+    assert sorted(step.predictors[extra.logs.positions]) == sorted(logged)
 
 
 def test_a_predictor_keeps_its_tails_beside_a_skewed_one():

@@ -92,8 +92,13 @@ def make_compatible(
 
 def _logged_predictors(spec: Specification, names: list[Hashable]) -> list[LoggedPredictors]:
     layout = spec.layout
-    given = (layout.blocks[name].expand_gaps(spec.values[name]) for name in names)
-    X = np.vstack([np.ones(len(spec.frame)), *given]).T
+    given = [np.ones(len(spec.frame))]
+    for name in names:
+        values = spec.values[name]
+        # An observed value stands in for the gaps, so that an indicator keeps to its two values.
+        middle = np.nanquantile(values, 0.5, method="lower")
+        given.append(layout.blocks[name].expand(np.where(np.isnan(values), middle, values)))
+    X = np.vstack(given).T
     logs = Logs.of(X, layout.units[:, layout.variables(names)])
     return [LoggedPredictors(logs)] if len(logs.positions) else []
 
