@@ -4,6 +4,7 @@ Run: python -m benchmarks.speed.scale [JOBS]
 """
 
 import compileall
+import math
 import statistics
 import subprocess
 import sys
@@ -72,22 +73,31 @@ class Code(str):
     __repr__ = str.__str__
 
 
+def start_program(shape, options, *n_jobs):
+    code = f"from {__spec__.name} import time_runs; time_runs({shape}, {options}, {n_jobs})"
+    return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE)
+
+
+def seconds_of(program):
+    return [float(word) for word in program.communicate()[0].split()]
+
+
+def lasting(goal, shape, programs, **options):
+    """With as many chains as take one core about `goal` seconds on this machine."""
+    m = 2
+    for _ in range(3):
+        timed = start_program(shape, {"m": m, "iterations": 10, **options}, 1)
+        m = max(2, math.ceil(m * goal / seconds_of(timed)[0]))
+    cores(shape, m, programs, **options)
+
+
 def cores(shape, m, programs=5, **options):
     """Each repeat is a new program. Two that run at once show the most that the machine allows."""
-    options = {"m": m, "iterations": 10, **options}
-    code = f"from {__spec__.name} import time_runs; time_runs({shape}, {options}, "
-
-    def start(*n_jobs):
-        command = [sys.executable, "-c", f"{code}{n_jobs})"]
-        return subprocess.Popen(command, stdout=subprocess.PIPE)
-
-    def seconds(program):
-        return [float(word) for word in program.communicate()[0].split()]
-
+    start = partial(start_program, shape, {"m": m, "iterations": 10, **options})
     repeats = []
     for _ in range(programs):
-        first, alone, later = seconds(start("auto", 1, "auto"))
-        (one,), (other,) = map(seconds, [start(1), start(1)])
+        first, alone, later = seconds_of(start("auto", 1, "auto"))
+        (one,), (other,) = map(seconds_of, [start(1), start(1)])
         repeats.append((alone, alone / first, alone / later, alone / one + alone / other))
     alone, first, later, most = map(statistics.median, zip(*repeats, strict=True))
     print(
@@ -116,19 +126,18 @@ def import_time():
         print(f"{code}: {seconds(code):.2f} s")
 
 
+_PRODUCT = Code("{'z': lambda d: d.v1 * d.v2}")
 # The jobs that vary most get more programs.
 JOBS = {
     "import": import_time,
     "cores-tiny": partial(cores, (500, 3), 20),
-    "cores-short": partial(cores, (1_000, 20), 40, 11),
-    "cores-short-compatible": partial(cores, (5_000, 10), 16, 11, analysis="v0 ~ v1 * v2"),
-    "cores-five-seconds": partial(cores, (10_000, 20), 24, 15),
-    "cores-categorical": partial(cores, (10_000, 20, 10), 11, 15),
-    "cores-derived": partial(
-        cores, (10_000, 20), 21, 15, derived=Code("{'z': lambda d: d.v1 * d.v2}")
-    ),
-    "cores-trees": partial(cores, (2_000, 10), 8, 15, methods="cart"),
-    "cores-ten-seconds": partial(cores, (10_000, 20), 50),
+    "cores-short": partial(lasting, 1, (1_000, 20), 11),
+    "cores-short-compatible": partial(lasting, 1.5, (5_000, 10), 11, analysis="v0 ~ v1 * v2"),
+    "cores-six-seconds": partial(lasting, 6, (10_000, 20), 15),
+    "cores-categorical": partial(lasting, 6, (10_000, 20, 10), 15),
+    "cores-derived": partial(lasting, 6, (10_000, 20), 15, derived=_PRODUCT),
+    "cores-trees": partial(lasting, 6, (2_000, 10), 15, methods="cart"),
+    "cores-twenty-seconds": partial(lasting, 20, (10_000, 20), 5),
     "cores-medium-table": partial(cores, (50_000, 20), 10),
     "cores-long-table": partial(cores, (200_000, 20), 4, 15),
     "cores-long-normal": partial(cores, (400_000, 20), 6, 15, methods="normal"),
