@@ -1,8 +1,8 @@
 """Advancing many chains at once: on this core, on others that are worth asking, or on a cluster."""
 
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from mice.parallel.backends import (
 )
 from mice.parallel.processes import Process, has_idle_process, start_processes
 from mice.parallel.progress import Progress
-from mice.parallel.team import Helper, Team
+from mice.parallel.team import Team
 from mice.parallel.threads import single_threaded
 
 # All in seconds. A process takes half of one to start, or thrice that if it needs scikit-learn.
@@ -135,21 +135,28 @@ class Crew:
         Each thread starts with the `common` workspaces as its spares.
         """
         most = self._affordable if self._n_jobs == "auto" else self._chains
-        self.cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
-        self._rota.cores = self.cores
+        cores, self._may_recruit = min(count_cores(self._n_jobs), most), False
         run = partial(_run, self._program, self._progress)
-        if self.cores > 1 and processes:
+        if cores > 1 and processes:
             job = partial(run, [])
             # Imported as the job is unpickled, so that no turn waits for them.
             vars(job)["libraries"] = [Library(name) for name in self._program.libraries]
             self._processes = start_processes(
-                job, self.cores - 1, insist=self._n_jobs != "auto", reducers=PACKING
+                job, cores - 1, insist=self._n_jobs != "auto", reducers=PACKING
             )
-        helpers: list[Helper[Turn]] = [*self._processes]
-        if threads and not helpers:
-            helpers = [nullcontext(partial(run, [*common])) for _ in range(self.cores - 1)]
-        for helper in helpers:
-            self._team.recruit(helper)
+        for process in self._processes:
+            self._team.recruit(self._counted_once_ready(process, cores))
+        if threads and not self._processes:
+            self.cores = self._rota.cores = cores
+            for _ in range(cores - 1):
+                self._team.recruit(nullcontext(partial(run, [*common])))
+
+    @contextmanager
+    def _counted_once_ready(self, process: Process, cores: int) -> Iterator[Callable[[Turn], Turn]]:
+        """Until then, smaller stacks and shorter turns would only cost time."""
+        with process as run:
+            self.cores = self._rota.cores = cores
+            yield run
 
 
 def _run(program: Program, tick: Tick, spares: list[Workspace], turn: Turn) -> Turn:
