@@ -54,3 +54,8 @@ def assert_same(first, second):
     assert (len(first), first.iterations) == (len(second), second.iterations)
     for one, other in zip(first, second, strict=True):
         pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
+def errors_in_se(result, truth):
+    rows = result.table.loc[list(truth)]
+    return ((rows.estimate - pd.Series(truth)) / rows.std_error).abs()

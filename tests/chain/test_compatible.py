@@ -5,16 +5,11 @@ import pytest
 
 import mice
 from benchmarks.validity.designs import compatible as designs
-from tests.support import correlated, impute_checked, imputed, with_gaps
+from tests.support import correlated, errors_in_se, impute_checked, imputed, with_gaps
 
 
 def table(simulate, n=300):
     return simulate(np.random.default_rng(0), n)
-
-
-def errors_in_se(result, truth):
-    rows = result.table.loc[list(truth)]
-    return ((rows.estimate - pd.Series(truth)) / rows.std_error).abs()
 
 
 @pytest.mark.parametrize("design", designs.DESIGNS, ids=lambda design: design.name)

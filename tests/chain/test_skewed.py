@@ -9,6 +9,7 @@ from benchmarks.validity.designs import skewed as designs
 from mice.chain.compiling import compile_program
 from mice.chain.options import read_options
 from mice.chain.specification import specify
+from tests.support import errors_in_se
 
 BY_NAME = {design.name: design for design in designs.DESIGNS}
 
@@ -17,20 +18,13 @@ def table(simulate, n):
     return simulate(np.random.default_rng(0), n)
 
 
-def largest_error_in_se(result, truth):
-    rows = result.table.loc[list(truth)]
-    return ((rows.estimate - pd.Series(truth)) / rows.std_error).abs().max()
-
-
 @pytest.mark.parametrize("name", ["log-log", "log-predictor", "log-count", "log-outcome"])
 def test_one_call_recovers_what_ordinary_imputation_misses(name):
     design = BY_NAME[name]
     frame = table(design.simulate, 40_000)
     result = mice.analyze(frame, design.estimand, m=4, seed=0)
     ordinary = mice.analyze(frame, design.estimand, m=4, seed=0, analysis=None)
-    assert (
-        largest_error_in_se(result, design.truth) < 4 < largest_error_in_se(ordinary, design.truth)
-    )
+    assert errors_in_se(result, design.truth).max() < 4 < errors_in_se(ordinary, design.truth).max()
 
 
 def test_log_normal_columns_keep_their_means_under_box_cox():
